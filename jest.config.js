@@ -1,0 +1,9 @@
+module.exports = {
+  roots: ['<rootDir>/test'],
+  setupFiles: ['<rootDir>/test/support/loopback-only.js'],
+  testTimeout: 60_000,
+  maxWorkers: 2,
+  transform: { '\\.[jt]s$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
+  // These are ESM only.
+  transformIgnorePatterns: ['/node_modules/(?!p-limit|yocto-queue|@exodus/bytes)'],
+};

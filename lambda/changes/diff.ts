@@ -1,0 +1,56 @@
+import { differenceBy } from 'es-toolkit';
+import { type JsonObject, THREAD_FIELDS } from '../issue';
+import type { Fields } from './fields';
+import type { DiffEntry } from './schema';
+import { describeValue, textOf, type Value } from './values';
+
+const REFERENCE_TYPES = /:(gh-sprint|atlassian-team|rm-teams-custom-field-team)$/;
+
+export interface DiffContext {
+  fields: Fields;
+  precision: number;
+}
+
+/**
+ * An entry for each field whose value differs, ignored ones included. A field that only one side has failed to load on
+ * the other, unless the changelog `items` say that it changed.
+ */
+export function diffFields(
+  before: JsonObject,
+  after: JsonObject,
+  items: readonly JsonObject[],
+  { fields, precision }: DiffContext,
+): DiffEntry[] {
+  const entries: DiffEntry[] = [];
+  for (const id of new Set([...Object.keys(after), ...Object.keys(before)])) {
+    if (THREAD_FIELDS.some((field) => field === id) || fields.isBookkeeping(id)) continue;
+    let [from, to] = [ownValue(before, id), ownValue(after, id)];
+    if (from === to) continue;
+    if (id !== 'parent' && (from === undefined || to === undefined)) {
+      const logged = items.filter((item) => fields.idsOfItem(item).includes(id));
+      if (logged.length === 0) continue;
+      if (from === undefined) from = textOf(logged[0]?.fromString);
+      if (to === undefined) to = textOf(logged.at(-1)?.toString);
+    }
+    const holdsReferences = fields.isSystem(id) || REFERENCE_TYPES.test(fields.kindOf(id));
+    const [old, current] = [from, to].map((value) => describeValue(value, { holdsReferences, precision }));
+    if (old && current && old.identity !== current.identity) entries.push(entryOf(id, old, current));
+  }
+  return entries;
+}
+
+function ownValue(fields: JsonObject, id: string): unknown {
+  return Object.hasOwn(fields, id) ? fields[id] : undefined;
+}
+
+function entryOf(id: string, before: Value, after: Value): DiffEntry {
+  const only = (one: Value, other: Value) =>
+    differenceBy(one.items ?? [], other.items ?? [], (item) => item.identity).map((item) => item.shown);
+  return {
+    field_id: id,
+    before: before.shown,
+    after: after.shown,
+    ...((before.id ?? after.id) !== undefined && { before_id: before.id ?? null, after_id: after.id ?? null }),
+    ...((before.items ?? after.items) && { added: only(after, before), removed: only(before, after) }),
+  };
+}

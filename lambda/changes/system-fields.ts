@@ -1,0 +1,72 @@
+/** Jira translates these into the account's language, and spells some differently on Data Center. */
+export const ENGLISH_NAMES = new Map(
+  Object.entries({
+    aggregateprogress: 'Σ Progress',
+    aggregatetimeestimate: 'Σ Remaining Estimate',
+    aggregatetimeoriginalestimate: 'Σ Original Estimate',
+    aggregatetimespent: 'Σ Time Spent',
+    archivedby: 'Archiver',
+    archiveddate: 'Archived',
+    assignee: 'Assignee',
+    attachment: 'Attachment',
+    comment: 'Comment',
+    components: 'Components',
+    created: 'Created',
+    creator: 'Creator',
+    description: 'Description',
+    duedate: 'Due date',
+    environment: 'Environment',
+    fixVersions: 'Fix versions',
+    issuelinks: 'Linked Issues',
+    issuerestriction: 'Restrict to',
+    issuetype: 'Issue Type',
+    key: 'Key',
+    labels: 'Labels',
+    lastViewed: 'Last Viewed',
+    parent: 'Parent',
+    priority: 'Priority',
+    progress: 'Progress',
+    project: 'Project',
+    reporter: 'Reporter',
+    resolution: 'Resolution',
+    resolutiondate: 'Resolved',
+    security: 'Security Level',
+    status: 'Status',
+    statusCategory: 'Status Category',
+    statuscategorychangedate: 'Status Category Changed',
+    subtasks: 'Sub-tasks',
+    summary: 'Summary',
+    thumbnail: 'Images',
+    timeestimate: 'Remaining Estimate',
+    timeoriginalestimate: 'Original estimate',
+    timespent: 'Time Spent',
+    timetracking: 'Time tracking',
+    updated: 'Updated',
+    versions: 'Affects versions',
+    votes: 'Votes',
+    watches: 'Watchers',
+    worklog: 'Log Work',
+    workratio: 'Work Ratio',
+  }),
+);
+
+/** Changelog items that go by neither the id nor the name of their field. */
+export const CHANGELOG_ALIASES = new Map(
+  Object.entries({
+    component: 'components',
+    'fix version': 'fixVersions',
+    issueparentassociation: 'parent',
+    link: 'issuelinks',
+    'parent issue': 'parent',
+    version: 'versions',
+    worklogid: 'worklog',
+    worklogtimespent: 'worklog',
+  }),
+);
+
+/** Jira's own bookkeeping, by id or custom type: never a change. */
+export const BOOKKEEPING = /^updated$|:devsummary(cf)?$|^com\.atlassian\.jira\.ext\.charting:/;
+
+/** Fields that change with nobody editing the issue, by id or custom type. */
+export const SELF_MOVING =
+  /^(watches|votes|lastViewed|workratio|progress|aggregate\w+)$|:(gh-lexo-rank|sd-sla-field|scripted-field|count-.+)$/;

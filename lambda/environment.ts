@@ -1,0 +1,69 @@
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import * as z from 'zod';
+import { ConfigError } from './errors';
+import { type Settings, settingsSchema } from './settings';
+
+/** Lambda allows 4 KB for all variables, measured as JSON. The rest is kept for the names of the resources. */
+const SETTINGS_BYTES = 3400;
+
+/** What the stack tells the function. */
+export interface Deployment {
+  settings: Settings;
+  table: string;
+  bucket: string;
+  bus: string;
+  secret?: string;
+}
+
+export function toEnvironment({ settings, table, bucket, bus, secret }: Deployment): Record<string, string> {
+  return {
+    JIRA_EVENTS_SETTINGS: encodeSettings(settings),
+    JIRA_EVENTS_TABLE: table,
+    JIRA_EVENTS_BUCKET: bucket,
+    JIRA_EVENTS_BUS: bus,
+    ...(secret && { JIRA_EVENTS_SECRET: secret }),
+  };
+}
+
+/** Readable JSON where it fits, else compressed. */
+function encodeSettings(settings: Settings): string {
+  // CloudFormation would expand "{{resolve:…}}" in a query, and the CDK "${Token[…]}".
+  const json = JSON.stringify(settings).replace(/(?<=[{$])\{/g, '\\u007b');
+  const fitting = [json, deflateRawSync(json).toString('base64')].find(
+    (form) => Buffer.byteLength(JSON.stringify(form)) <= SETTINGS_BYTES,
+  );
+  if (fitting) return fitting;
+  throw new ConfigError(
+    `The settings of source ${settings.name} do not fit a Lambda function's environment`,
+    'Shorten the ignored fields, or make the query a saved filter in Jira and use "filter = <id>".',
+  );
+}
+
+function decodeSettings(text: string): unknown {
+  return JSON.parse(text.startsWith('{') ? text : inflateRawSync(Buffer.from(text, 'base64')).toString());
+}
+
+const environmentSchema = z.object({
+  JIRA_EVENTS_SETTINGS: z.string().transform(decodeSettings).pipe(settingsSchema),
+  JIRA_EVENTS_TABLE: z.string(),
+  JIRA_EVENTS_BUCKET: z.string(),
+  JIRA_EVENTS_BUS: z.string(),
+  JIRA_EVENTS_SECRET: z.string().optional(),
+});
+
+export function fromEnvironment(environment: Record<string, string | undefined>): Deployment {
+  const { data, error } = environmentSchema.safeParse(environment);
+  if (error) {
+    throw new ConfigError(
+      `The function's environment is not what the stack sets: ${z.prettifyError(error)}`,
+      'Deploy the stack again.',
+    );
+  }
+  return {
+    settings: data.JIRA_EVENTS_SETTINGS,
+    table: data.JIRA_EVENTS_TABLE,
+    bucket: data.JIRA_EVENTS_BUCKET,
+    bus: data.JIRA_EVENTS_BUS,
+    secret: data.JIRA_EVENTS_SECRET,
+  };
+}

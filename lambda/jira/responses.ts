@@ -1,0 +1,36 @@
+import * as z from 'zod';
+import { type HistoryEntry, isObject, type JsonObject } from '../issue';
+import { jiraTime, SECOND } from '../time';
+
+/** Digits only, since ids go into JQL and URLs. */
+export const idSchema = z.union([z.string().regex(/^\d+$/), z.int().transform(String)]);
+
+/** Passes the very object on: a copy would lose a key such as `__proto__`. */
+export const objectSchema = z.custom<JsonObject>(isObject);
+
+export const timeSchema = z.string().transform(Date.parse).pipe(z.number());
+
+/** Cloud's bulk changelog gives epoch milliseconds, and its description says seconds. */
+const epochSchema = z.number().transform((epoch) => jiraTime(epoch < 1e11 ? epoch * SECOND : epoch));
+
+export const historyEntrySchema: z.ZodType<HistoryEntry> = z.object({
+  id: z.coerce.string(),
+  author: objectSchema.nullable().catch(null),
+  created: z.union([z.string(), epochSchema]),
+  items: z.array(objectSchema).catch([]),
+});
+
+export const issueSchema = z.object({
+  id: idSchema,
+  key: z.string(),
+  fields: z.object({ updated: timeSchema }),
+  changelog: z.object({ histories: z.array(historyEntrySchema), total: z.number().optional() }).nullish(),
+});
+
+const optionalTime = timeSchema.optional().catch(undefined);
+
+/** A row of a search for ids. Jira leaves out a field that fails to load. */
+export const rowSchema = z.object({
+  id: idSchema,
+  fields: z.object({ updated: optionalTime, created: optionalTime }).nullish(),
+});

@@ -1,0 +1,124 @@
+import pLimit from 'p-limit';
+import { messageOf, OutOfTimeError, RateLimitedError, TooLargeError, UnavailableError } from '../errors';
+import { backoff, DAY, type Deadline, MINUTE, SECOND, sleep } from '../time';
+
+export const MAX_IN_FLIGHT = 4;
+const ATTEMPTS = 5;
+const TIMEOUT = 30 * SECOND;
+/** A longer wait is left to later invocations: waiting inside one is billed. */
+const LONGEST_WAIT = MINUTE;
+
+/** Bounds the memory that some responses take between them. */
+export class Allowance {
+  private spent = 0;
+
+  constructor(readonly bytes: number) {}
+
+  spend(bytes: number): void {
+    this.spent += bytes;
+    if (this.spent > this.bytes) throw new TooLargeError(this.bytes);
+  }
+}
+
+export interface Exchange {
+  headers?: Record<string, string>;
+  body?: object;
+  allowance?: Allowance;
+  attempts?: number;
+}
+
+export interface Reply {
+  status: number;
+  headers: Headers;
+  text: string;
+}
+
+/** One poll's requests: limited in number and time, retried, and paused together when Jira asks for it. */
+export class Transport {
+  requests = 0;
+  private readonly limit = pLimit(MAX_IN_FLIGHT);
+
+  constructor(
+    readonly deadline: Deadline,
+    private readonly fetcher: typeof fetch = fetch,
+    public pausedUntil = 0,
+  ) {}
+
+  /** Resolves with the first reply that is not worth another attempt. */
+  async send(url: string, exchange: Exchange): Promise<Reply> {
+    for (let attempt = 1; ; attempt++) {
+      const outcome = await this.limit(() => this.attempt(url, exchange));
+      if (typeof outcome !== 'string' && outcome.status !== 429 && outcome.status < 500) return outcome;
+
+      if (attempt >= (exchange.attempts ?? ATTEMPTS)) {
+        if (typeof outcome !== 'string' && (outcome.status === 429 || this.pausedUntil > Date.now())) {
+          throw new RateLimitedError(Math.max(this.pausedUntil, Date.now()));
+        }
+        const { origin, pathname } = new URL(url);
+        throw new UnavailableError(
+          `Jira is unavailable: ${origin}${pathname} ${typeof outcome === 'string' ? outcome : `answers ${outcome.status}`}`,
+          'The next poll tries again. If this lasts, check `url`, the network (`vpc`, `ca_bundle`) and Jira itself.',
+        );
+      }
+      await sleep(backoff(attempt));
+    }
+  }
+
+  /** A reply, or why there is none. */
+  private async attempt(url: string, { headers, body, allowance }: Exchange): Promise<Reply | string> {
+    await this.waitOutPause();
+    const timeout = Math.min(TIMEOUT, this.deadline.forJira);
+    if (timeout <= 0) throw new OutOfTimeError();
+
+    const controller = new AbortController();
+    const abort = () => controller.abort();
+    const timer = setTimeout(abort, timeout);
+    this.deadline.signal?.addEventListener('abort', abort);
+    this.requests++;
+    try {
+      const response = await this.fetcher(url, {
+        method: body ? 'POST' : 'GET',
+        headers: { accept: 'application/json', ...(body && { 'content-type': 'application/json' }), ...headers },
+        body: body && JSON.stringify(body),
+        // A redirect could lead the credentials to another host.
+        redirect: 'manual',
+        signal: controller.signal,
+      });
+      if (response.status === 429 || response.status === 503) this.pause(response.headers);
+      return { status: response.status, headers: response.headers, text: await readText(response, allowance) };
+    } catch (error) {
+      if (error instanceof TooLargeError) throw error;
+      if (!controller.signal.aborted) return `cannot be reached (${messageOf((error as Error).cause ?? error)})`;
+      if (timeout < TIMEOUT || this.deadline.signal?.aborted) throw new OutOfTimeError();
+      return `does not answer within ${TIMEOUT / SECOND} seconds`;
+    } finally {
+      clearTimeout(timer);
+      this.deadline.signal?.removeEventListener('abort', abort);
+    }
+  }
+
+  private pause(headers: Headers): void {
+    const wait = headers.get('retry-after') ?? headers.get('x-ratelimit-reset') ?? '';
+    const until = /^[\d.]+$/.test(wait) ? Date.now() + Math.ceil(Number(wait) * SECOND) : Date.parse(wait);
+    if (until > this.pausedUntil) this.pausedUntil = Math.min(until, Date.now() + DAY);
+  }
+
+  private async waitOutPause(): Promise<void> {
+    for (let waitedFor = 0; this.pausedUntil > waitedFor; ) {
+      waitedFor = this.pausedUntil;
+      const wait = waitedFor - Date.now();
+      if (wait <= 0) return;
+      if (wait > Math.min(LONGEST_WAIT, this.deadline.forJira)) throw new RateLimitedError(waitedFor);
+      await sleep(wait, this.deadline.signal);
+    }
+  }
+}
+
+async function readText(response: Response, allowance = new Allowance(50e6)): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  for await (const chunk of response.body ?? []) {
+    allowance.spend(chunk.length);
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}

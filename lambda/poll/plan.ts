@@ -1,0 +1,41 @@
+import { isKnown, type Stamps } from '../jira/search';
+import { hasLeft, type Row } from '../state/rows';
+import type { Run } from './run';
+
+/** The issues that need attention, by why they need it. */
+export interface Plan {
+  /** Followed or pending, and newly missing from the listing. */
+  suspects: string[];
+  changed: string[];
+  arrivals: string[];
+  /** Marked by an earlier poll, and due. */
+  retries: string[];
+  initial: string[];
+  /** Missing from earlier listings too, without proof. */
+  lost: string[];
+  /** Changed so lately that another edit of the same second may yet show. */
+  unsettled: string[];
+}
+
+export function plan(run: Run, listing: Stamps): Plan {
+  const work: Plan = { suspects: [], changed: [], arrivals: [], retries: [], initial: [], lost: [], unsettled: [] };
+  for (const [id, stamp] of listing) {
+    const queue = queueOf(run, run.ledger.rows.get(id), stamp);
+    if (queue) work[queue].push(id);
+  }
+  for (const [id, row] of run.ledger.rows) {
+    const canLeave = row.state === 'pending' || (row.state === 'followed' && run.settings.track === 'updated');
+    if (canLeave && !listing.has(id)) work[row.absentSince ? 'lost' : 'suspects'].push(id);
+  }
+  return work;
+}
+
+function queueOf({ settings, startedAt }: Run, row: Row | undefined, stamp: number): keyof Plan | undefined {
+  if (!row) return 'arrivals';
+  if (row.state === 'pending') return 'initial';
+  if (settings.track === 'created') return hasLeft(row) && row.sequence === 0 ? 'arrivals' : undefined;
+  if (hasLeft(row)) return isKnown(stamp) && stamp < row.updated ? undefined : 'arrivals';
+  if (stamp > row.updated || row.absentSince) return 'changed';
+  if (!row.readUntil) return undefined;
+  return row.readUntil <= startedAt ? 'retries' : 'unsettled';
+}

@@ -1,0 +1,23 @@
+/** An event in its final bytes. */
+export interface Entry {
+  type: string;
+  detail: string;
+}
+
+/** EventBridge in Lambda, the terminal in `watch`. */
+export interface Publisher {
+  /** Resolves once every entry is delivered, but for those that it returns with the reason. */
+  publish(entries: readonly Entry[]): Promise<Map<Entry, Error>>;
+}
+
+/** For what is too large for an event or an item: S3 in Lambda, a folder in `watch`. */
+export interface BlobStore {
+  readonly name: string;
+  put(key: string, body: Uint8Array): Promise<void>;
+  get(key: string): Promise<Uint8Array>;
+  delete(key: string): Promise<void>;
+}
+
+export interface Log {
+  warn(message: string, details: Record<string, unknown>): void;
+}

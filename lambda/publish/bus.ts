@@ -1,0 +1,94 @@
+import { DescribeEventBusCommand, type EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge';
+import { mapSettled } from '../concurrency';
+import { awsFailure, JiraEventsError, UnavailableError } from '../errors';
+import type { Entry, Publisher } from '../ports';
+import { backoff, sleep } from '../time';
+import { EVENT_SOURCE, entrySize } from './entry';
+
+const ENTRIES_PER_CALL = 10;
+const BYTES_PER_CALL = 256_000;
+const CALLS_IN_FLIGHT = 5;
+const ATTEMPTS = 4;
+const WORTH_RETRYING = /^(Internal|Throttling)/;
+const ENTRY_AT_FAULT = /^(Malformed|Validation|InvalidArgument)/;
+const REMEDY = "The event is kept and tried again. If this lasts, check the bus's policy and quotas.";
+
+export class Bus implements Publisher {
+  constructor(
+    private readonly client: EventBridgeClient,
+    private readonly name: string,
+  ) {}
+
+  /** A bus that does not exist accepts entries and drops them, so it must be there both before and after. */
+  async publish(entries: readonly Entry[]): Promise<Map<Entry, Error>> {
+    const refused = new Map<Entry, Error>();
+    await this.proveExists();
+    await mapSettled(fillCalls(entries), CALLS_IN_FLIGHT, (call) => this.put(call, refused, 1));
+    await this.proveExists();
+    return refused;
+  }
+
+  private async proveExists(): Promise<void> {
+    await this.client
+      .send(new DescribeEventBusCommand({ Name: this.name }))
+      .catch(
+        awsFailure(
+          `find the event bus ${this.name}`,
+          'Create the bus or correct `event_bus`; events are kept until then.',
+        ),
+      );
+  }
+
+  private async put(entries: readonly Entry[], refused: Map<Entry, Error>, attempt: number): Promise<void> {
+    const results = await this.send(entries);
+    const again: Entry[] = [];
+    for (const [position, entry] of entries.entries()) {
+      const { EventId, ErrorCode, ErrorMessage = 'no reason given' } = results[position] ?? {};
+      if (EventId && !ErrorCode) continue;
+      const code = ErrorCode ?? 'InternalFailure';
+      const Failure = ENTRY_AT_FAULT.test(code) ? JiraEventsError : UnavailableError;
+      if (WORTH_RETRYING.test(code) && attempt < ATTEMPTS) again.push(entry);
+      else refused.set(entry, new Failure(`The event bus refuses the event (${code}: ${ErrorMessage})`, REMEDY));
+    }
+    if (again.length === 0) return;
+    await sleep(backoff(attempt));
+    await this.put(again, refused, attempt + 1);
+  }
+
+  private async send(
+    entries: readonly Entry[],
+  ): Promise<{ EventId?: string; ErrorCode?: string; ErrorMessage?: string }[]> {
+    const Entries = entries.map(({ type, detail }) => ({
+      EventBusName: this.name,
+      Source: EVENT_SOURCE,
+      DetailType: type,
+      Detail: detail,
+    }));
+    try {
+      return (await this.client.send(new PutEventsCommand({ Entries }))).Entries ?? [];
+    } catch (thrown) {
+      const error = thrown as Error;
+      if (!ENTRY_AT_FAULT.test(error.name)) return awsFailure(`publish to the event bus ${this.name}`, REMEDY)(error);
+      // One bad entry can fail the whole call. Sent alone, it fails only itself.
+      if (entries.length === 1) return [{ ErrorCode: error.name, ErrorMessage: error.message }];
+      return mapSettled(entries, 1, async (entry) => (await this.send([entry]))[0] ?? {});
+    }
+  }
+}
+
+function fillCalls(entries: readonly Entry[]): Entry[][] {
+  const calls: Entry[][] = [];
+  let bytes = 0;
+  for (const entry of entries) {
+    const size = entrySize(entry);
+    const last = calls.at(-1);
+    if (last && last.length < ENTRIES_PER_CALL && bytes + size <= BYTES_PER_CALL) {
+      last.push(entry);
+      bytes += size;
+    } else {
+      calls.push([entry]);
+      bytes = size;
+    }
+  }
+  return calls;
+}

@@ -1,0 +1,70 @@
+import * as z from 'zod';
+import { buildQuery, DEFAULT_JQL, jqlProblem } from './jira/jql';
+import { DAY, MINUTE, SECOND } from './time';
+
+const MAX_JQL_BYTES = 3000;
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+const PAGE_OF_JIRA = /\/(browse\/|secure\/|rest\/api\/|jira\/(software|core|servicedesk|your-work|for-you)\b)/;
+
+function urlProblem(text: string): string | undefined {
+  if (!URL.canParse(text)) return 'must be an address such as https://your-domain.atlassian.net';
+  const url = new URL(text);
+  if (url.username || url.password) return 'must not hold a user name or password; use api_token';
+  if (url.protocol !== 'https:' && !(url.protocol === 'http:' && LOOPBACK.test(url.hostname))) {
+    return 'must start with https:// (http is for loopback only)';
+  }
+  if (url.search || url.hash || PAGE_OF_JIRA.test(url.pathname)) {
+    return `must be the site itself, such as ${url.origin}, not one of its pages`;
+  }
+  return undefined;
+}
+
+function jqlSettingProblem(jql: string): string | undefined {
+  const bytes = Buffer.byteLength(jql);
+  if (bytes <= MAX_JQL_BYTES) return jqlProblem(jql);
+  return `is ${bytes} bytes and the limit is ${MAX_JQL_BYTES}; make it a saved filter in Jira and use "filter = <id>"`;
+}
+
+function text(problemOf: (value: string) => string | undefined) {
+  return z.string().superRefine((value, context) => {
+    const message = problemOf(value);
+    if (message) context.addIssue({ code: 'custom', message });
+  });
+}
+
+const interval = (max: number, message: string) =>
+  z.number().refine((ms) => ms >= 10 * SECOND && ms <= max && ms % SECOND === 0, message);
+
+/** What a source polls, and how. The config file, the construct and the function all validate with these. */
+export const settingsShape = {
+  name: z.string().regex(/^[A-Za-z0-9][\w-]{0,63}$/, 'must be 1 to 64 letters, digits, "_" or "-"'),
+  url: text(urlProblem).transform((url) => new URL(url).href.replace(/\/+$/, '')),
+  auth: z.enum(['credentials', 'none']).default('credentials'),
+  jql: text(jqlSettingProblem).optional(),
+  project: z.string().trim().min(1, "must be a project's key or name").optional(),
+  track: z.enum(['updated', 'created']).default('updated'),
+  firstRun: z.enum(['emit', 'skip']).default('emit'),
+  pollInterval: interval(DAY, 'must be whole seconds from 10s to 24h').default(MINUTE),
+  fieldDiscoveryInterval: interval(Infinity, 'must be whole seconds, 10s or more').default(DAY),
+  ignoredFields: z
+    .array(z.string().trim().min(1, "must be a field's id or name"))
+    .default(['updated', 'workratio', 'lastViewed', 'aggregateprogress', 'progress']),
+  pageSize: z.int('must be a whole number').min(1, 'must be 1 or more').default(100),
+  enabled: z.boolean().default(true),
+};
+
+export const ANONYMOUS_NEEDS_QUERY = 'none needs a jql or a project, since the default query is about the current user';
+
+export function lacksUser(source: { auth?: unknown; jql?: unknown; project?: unknown }): boolean {
+  return source.auth === 'none' && source.jql === undefined && source.project === undefined;
+}
+
+export const settingsSchema = z
+  .object(settingsShape)
+  .refine((settings) => !lacksUser(settings), { path: ['auth'], message: ANONYMOUS_NEEDS_QUERY });
+
+export type Settings = z.output<typeof settingsSchema>;
+
+export function queryOf({ jql, project }: Settings): string {
+  return buildQuery(jql ?? (project === undefined ? DEFAULT_JQL : ''), project);
+}

@@ -1,0 +1,121 @@
+import type { CreateTableCommandInput, DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import {
+  BatchGetCommand,
+  BatchWriteCommand,
+  type BatchWriteCommandInput,
+  DynamoDBDocumentClient,
+  QueryCommand,
+  UpdateCommand,
+  type UpdateCommandInput,
+} from '@aws-sdk/lib-dynamodb';
+import { chunk } from 'es-toolkit';
+import { mapSettled } from '../concurrency';
+import { awsFailure } from '../errors';
+import { backoff, sleep } from '../time';
+
+const CALLS_IN_FLIGHT = 4;
+/** Attempts in a row that make no progress at all. */
+const ATTEMPTS = 6;
+
+export type Key = { pk: string; sk: string };
+export type Item = Key & Record<string, unknown>;
+export type Write = { put: Item } | { delete: Key };
+
+/** The table for a local DynamoDB. The stack makes one with the same keys. */
+export function tableDefinition(TableName: string): CreateTableCommandInput {
+  return {
+    TableName,
+    BillingMode: 'PAY_PER_REQUEST',
+    AttributeDefinitions: ['pk', 'sk'].map((AttributeName) => ({ AttributeName, AttributeType: 'S' })),
+    KeySchema: [
+      { AttributeName: 'pk', KeyType: 'HASH' },
+      { AttributeName: 'sk', KeyType: 'RANGE' },
+    ],
+  };
+}
+
+/** A source's DynamoDB table. Reads are consistent, and a batch is done whole or throws. */
+export class Table {
+  private readonly client: DynamoDBDocumentClient;
+
+  constructor(
+    client: DynamoDBClient,
+    readonly name: string,
+  ) {
+    this.client = DynamoDBDocumentClient.from(client, { marshallOptions: { removeUndefinedValues: true } });
+  }
+
+  async get(keys: readonly Key[]): Promise<Item[]> {
+    const items: Item[] = [];
+    await this.inBatches(keys, 100, async (Keys) => {
+      const { Responses, UnprocessedKeys } = await this.client.send(
+        new BatchGetCommand({ RequestItems: { [this.name]: { Keys, ConsistentRead: true } } }),
+      );
+      items.push(...((Responses?.[this.name] ?? []) as Item[]));
+      return (UnprocessedKeys?.[this.name]?.Keys ?? []) as Key[];
+    });
+    return items;
+  }
+
+  async write(writes: readonly Write[]): Promise<void> {
+    const requests: NonNullable<BatchWriteCommandInput['RequestItems']>[string] = writes.map((write) =>
+      'put' in write ? { PutRequest: { Item: write.put } } : { DeleteRequest: { Key: write.delete } },
+    );
+    await this.inBatches(requests, 25, async (batch) => {
+      const { UnprocessedItems } = await this.client.send(
+        new BatchWriteCommand({ RequestItems: { [this.name]: batch } }),
+      );
+      return UnprocessedItems?.[this.name] ?? [];
+    });
+  }
+
+  /** The items of one partition, a page at a time. */
+  async *query(pk: string, Limit?: number): AsyncGenerator<Item[]> {
+    let ExclusiveStartKey: Record<string, unknown> | undefined;
+    do {
+      const command = new QueryCommand({
+        TableName: this.name,
+        KeyConditionExpression: 'pk = :pk',
+        ExpressionAttributeValues: { ':pk': pk },
+        ConsistentRead: true,
+        ExclusiveStartKey,
+        Limit,
+      });
+      const page = await this.client.send(command).catch(this.failure);
+      yield (page.Items ?? []) as Item[];
+      ExclusiveStartKey = page.LastEvaluatedKey;
+    } while (ExclusiveStartKey);
+  }
+
+  /** Resolves with the item as it was, or with undefined if the condition does not hold. */
+  async update(input: Omit<UpdateCommandInput, 'TableName'>): Promise<Record<string, unknown> | undefined> {
+    return this.client.send(new UpdateCommand({ ...input, TableName: this.name, ReturnValues: 'ALL_OLD' })).then(
+      ({ Attributes }) => Attributes ?? {},
+      (error) => (error.name === 'ConditionalCheckFailedException' ? undefined : this.failure(error)),
+    );
+  }
+
+  /** `send` returns what DynamoDB left unprocessed. */
+  private async inBatches<Request>(
+    requests: readonly Request[],
+    size: number,
+    send: (batch: Request[]) => Promise<Request[]>,
+  ): Promise<void> {
+    await mapSettled(chunk(requests, size), CALLS_IN_FLIGHT, async (batch) => {
+      for (let [pending, attempt] = [batch, 1]; ; ) {
+        const rest = await send(pending);
+        if (rest.length === 0) return;
+        attempt = rest.length < pending.length ? 1 : attempt + 1;
+        if (attempt > ATTEMPTS) throw new Error(`${rest.length} items stay unprocessed`);
+        pending = rest;
+        await sleep(backoff(attempt));
+      }
+    }).catch(this.failure);
+  }
+
+  private readonly failure = (error: Error) =>
+    awsFailure(
+      `use the DynamoDB table ${this.name}`,
+      'The next poll takes over. If this lasts, check that the table exists and is not throttled.',
+    )(error);
+}

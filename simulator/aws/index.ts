@@ -1,0 +1,110 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { tableDefinition } from '../../lambda/state/table';
+import { LoopbackServer, type Reply, type Request } from '../server';
+import { DynamoDb } from './dynamodb';
+
+export interface BusEntry {
+  EventBusName: string;
+  Source: string;
+  DetailType: string;
+  Detail: string;
+}
+
+const S3_OPERATIONS: Record<string, string> = { PUT: 'PutObject', GET: 'GetObject', DELETE: 'DeleteObject' };
+
+export function awsError(type: string, status = 400): Reply {
+  return { status, body: { __type: type, message: `Simulated ${type}` } };
+}
+
+/** DynamoDB, EventBridge, Secrets Manager and S3 on one loopback port. */
+export class AwsSimulator extends LoopbackServer {
+  readonly dynamoDb = new DynamoDb();
+  readonly buses = new Set<string>();
+  readonly secrets = new Map<string, string>();
+  /** By `/bucket/key`. */
+  readonly objects = new Map<string, Buffer>();
+  /** What reached a bus, repeats included. */
+  delivered: BusEntry[] = [];
+  /** Gives the error code with which an entry fails inside a 200. */
+  refuse: ((entry: BusEntry) => string | undefined) | undefined;
+
+  /** What makes an SDK talk to this server and to nothing else. */
+  get environment(): Record<string, string> {
+    return {
+      AWS_ENDPOINT_URL: this.origin,
+      AWS_REGION: 'us-east-1',
+      AWS_ACCESS_KEY_ID: 'dummy',
+      AWS_SECRET_ACCESS_KEY: 'dummy',
+      AWS_EC2_METADATA_DISABLED: 'true',
+    };
+  }
+
+  async createTable(name: string): Promise<void> {
+    await this.dynamoDb.call('CreateTable', tableDefinition(name));
+    // Dynalite activates a table on a timer.
+    while ((await this.dynamoDb.call('Scan', { TableName: name })).status) await delay(1);
+  }
+
+  override resetCounts(): void {
+    super.resetCounts();
+    this.dynamoDb.units = 0;
+  }
+
+  protected operationOf({ headers, method }: Omit<Request, 'operation'>): string {
+    return (
+      String(headers['x-amz-target'] ?? '')
+        .split('.')
+        .at(-1) ||
+      (S3_OPERATIONS[method] ?? method)
+    );
+  }
+
+  protected answer({ operation, json, path, bytes }: Request): Reply | Promise<Reply> {
+    switch (operation) {
+      case 'PutEvents':
+        return this.putEvents(json.Entries as BusEntry[]);
+      case 'DescribeEventBus':
+        return this.buses.has(String(json.Name))
+          ? { body: { Name: json.Name } }
+          : awsError('ResourceNotFoundException');
+      case 'GetSecretValue': {
+        const SecretString = this.secrets.get(String(json.SecretId));
+        return SecretString === undefined ? awsError('ResourceNotFoundException') : { body: { SecretString } };
+      }
+      case 'PutSecretValue':
+      case 'CreateSecret':
+        if (operation === 'PutSecretValue' && !this.secrets.has(String(json.SecretId)))
+          return awsError('ResourceNotFoundException');
+        this.secrets.set(String(json.SecretId ?? json.Name), String(json.SecretString));
+        return { body: {} };
+      case 'PutObject':
+        this.objects.set(path, bytes);
+        return {};
+      case 'GetObject':
+        return this.objects.has(path)
+          ? { body: this.objects.get(path) }
+          : { status: 404, body: '<Error><Code>NoSuchKey</Code></Error>' };
+      case 'DeleteObject':
+        this.objects.delete(path);
+        return { status: 204 };
+      default:
+        return this.dynamoDb.call(operation, json);
+    }
+  }
+
+  private putEvents(entries: BusEntry[]): Reply {
+    const bytes = entries.reduce(
+      (sum, entry) => sum + Buffer.byteLength(entry.Source + entry.DetailType + entry.Detail),
+      0,
+    );
+    if (entries.length > 10 || bytes > 256 * 1024) return awsError('ValidationException');
+    const Entries = entries.map((entry) => {
+      const ErrorCode = this.refuse?.(entry);
+      if (ErrorCode) return { ErrorCode, ErrorMessage: 'Simulated' };
+      // An entry for a bus that does not exist is accepted, and dropped.
+      if (this.buses.has(entry.EventBusName)) this.delivered.push(entry);
+      return { EventId: 'simulated' };
+    });
+    return { body: { Entries, FailedEntryCount: Entries.filter((entry) => entry.ErrorCode).length } };
+  }
+}

@@ -1,0 +1,26 @@
+import { type Endpoints, parse, Refusal, search, stringsOf, threadEndpoint } from './endpoint';
+
+const RESULT_WINDOW = 10_000;
+
+export const dataCenterEndpoints: Endpoints = {
+  search: (call) => {
+    const { json } = call;
+    const query = parse(call, json.jql);
+    if (query.errors.length > 0 && json.validateQuery !== false) throw new Refusal(400, query.errors);
+
+    const startAt = Number(json.startAt ?? 0);
+    const maxResults = Math.min(Number(json.maxResults ?? 50), 1000, call.pageCap);
+    const found = search(call, query);
+    const page = startAt + maxResults > RESULT_WINDOW ? [] : found.slice(startAt, startAt + maxResults);
+    const view = { fields: stringsOf(json.fields), withHistory: stringsOf(json.expand).includes('changelog') };
+    const issues = page.map((version) => call.render.issue(version, view));
+    const warningMessages = query.errors.length > 0 ? query.errors : undefined;
+    return {
+      headers: { 'retry-after': '0' },
+      body: { startAt, maxResults, total: found.length, issues, warningMessages },
+    };
+  },
+
+  'issue/{id}/comment': threadEndpoint('comment', Infinity),
+  'issue/{id}/worklog': threadEndpoint('worklog', Infinity),
+};

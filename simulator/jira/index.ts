@@ -1,0 +1,124 @@
+import { LoopbackServer, type Reply, type Request } from '../server';
+import { cloudEndpoints } from './cloud';
+import { dataCenterEndpoints } from './data-center';
+import { type Endpoints, issueOf, Refusal, stringsOf } from './endpoint';
+import { Issues } from './issues';
+import { Renderer } from './render';
+import { SITE, user } from './values';
+
+export type Kind = 'cloud' | 'data-center';
+
+export const EMAIL = 'me@example.com';
+export const TOKEN = 'simulated-token-of-me';
+export const CLOUD_ID = 'c10ud-1d';
+export const OAUTH_CLIENT = { client_id: 'simulated-client', client_secret: 'simulated-client-secret' };
+
+/** Jira Cloud or Data Center on loopback. It also stands in for Atlassian's gateway and token service. */
+export class JiraSimulator extends LoopbackServer {
+  readonly issues = new Issues();
+  readonly render: Renderer;
+  /** User names by token. A token that is not here has expired. */
+  readonly tokens = new Map([[TOKEN, 'me']]);
+  /** Tokens that work only through the gateway. */
+  readonly scopedTokens = new Map<string, string>();
+  baseUrl = SITE;
+  contextPath = '';
+  isPublic = false;
+  pageCap = Infinity;
+  /** How far each node's index is behind. Nodes take turns, but for a client that returns the balancer's cookie. */
+  nodeLags = [0];
+  isSticky = true;
+  private turn = 0;
+  private readonly endpoints: Endpoints;
+
+  constructor(readonly kind: Kind) {
+    super();
+    const isCloud = kind === 'cloud';
+    this.render = new Renderer(this.issues, isCloud);
+    this.endpoints = {
+      ...(isCloud ? cloudEndpoints : dataCenterEndpoints),
+      serverInfo: ({ user: name, headers }) =>
+        !isCloud && !name && headers.authorization
+          ? this.unauthorized()
+          : { body: { baseUrl: this.baseUrl, deploymentType: isCloud ? 'Cloud' : 'Server' } },
+      myself: ({ user: name }) => (name ? { body: this.render.user(user(name)) } : this.unauthorized()),
+      field: ({ canBrowse }) => ({ body: this.issues.catalog.filter((field) => canBrowse || !field.custom) }),
+      'issue/{id}': (call) => {
+        const fields = stringsOf(call.query.get('fields') ?? '*all');
+        const withHistory = call.query.get('expand') === 'changelog';
+        return { body: this.render.issue(issueOf(call), { fields, withHistory, isDirect: true }) };
+      },
+    };
+  }
+
+  get url(): string {
+    return this.origin + this.contextPath;
+  }
+
+  get credentials(): { email?: string; api_token: string } {
+    return this.kind === 'cloud' ? { email: EMAIL, api_token: TOKEN } : { api_token: TOKEN };
+  }
+
+  protected operationOf({ path }: Pick<Request, 'path'>): string {
+    return path.replace(/^.*\/rest\/api\/2\//, '').replace(/\/\d+/, '/{id}');
+  }
+
+  protected answer(request: Request): Reply {
+    const { path, operation, headers } = request;
+    if (this.kind === 'cloud' && path === '/_edge/tenant_info') return { body: { cloudId: CLOUD_ID } };
+    if (this.kind === 'cloud' && path === '/oauth/token') return this.grant(request);
+
+    const isGateway = path.startsWith(`/ex/jira/${CLOUD_ID}/rest/`);
+    const endpoint = (isGateway || path.startsWith(`${this.contextPath}/rest/`)) && this.endpoints[operation];
+    if (!endpoint) return { status: 404, body: '<html>Oops, you have found a dead link.</html>' };
+    const name = this.authenticate(headers.authorization ?? '', isGateway);
+    if (isGateway && !name) return { status: 401, body: { code: 401, message: 'Unauthorized' } };
+
+    const node = Number(/node=(\d+)/.exec(headers.cookie ?? '')?.[1] ?? this.turn++ % this.nodeLags.length);
+    const { issues, render, pageCap } = this;
+    const canBrowse = name !== undefined || this.isPublic;
+    try {
+      const reply = endpoint({
+        ...request,
+        issues,
+        render,
+        user: name,
+        canBrowse,
+        behind: this.nodeLags[node] ?? 0,
+        pageCap,
+      });
+      return this.isSticky ? { ...reply, headers: { ...reply.headers, 'set-cookie': `node=${node}; Path=/` } } : reply;
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      return { status: error.status, body: { errorMessages: error.messages, errors: {} } };
+    }
+  }
+
+  /** A token that fails makes the caller anonymous, with no word of it. */
+  private authenticate(authorization: string, isGateway: boolean): string | undefined {
+    const [scheme, value = ''] = authorization.split(' ');
+    if (this.kind === 'data-center') return scheme === 'Bearer' ? this.tokens.get(value) : undefined;
+    if (scheme === 'Bearer') return isGateway ? this.scopedTokens.get(value) : undefined;
+    const [email, token = ''] = Buffer.from(value, 'base64').toString().split(':');
+    return email === EMAIL ? (isGateway ? this.scopedTokens : this.tokens).get(token) : undefined;
+  }
+
+  private grant({ json }: Request): Reply {
+    const { client_id, client_secret } = OAUTH_CLIENT;
+    if (
+      json.grant_type !== 'client_credentials' ||
+      json.client_id !== client_id ||
+      json.client_secret !== client_secret
+    ) {
+      return { status: 401, body: { error: 'access_denied' } };
+    }
+    const token = `simulated-access-${this.turn++}`;
+    this.scopedTokens.set(token, 'me');
+    return { body: { access_token: token, expires_in: 3600, token_type: 'Bearer' } };
+  }
+
+  private unauthorized(): Reply {
+    const message = 'Client must be authenticated to access this resource.';
+    return { status: 401, body: this.kind === 'cloud' ? message : { message, 'status-code': 401 } };
+  }
+}

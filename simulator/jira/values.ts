@@ -1,0 +1,87 @@
+export const SITE = 'https://jira.example.com';
+const API = `${SITE}/rest/api/2`;
+
+/** A user with both Cloud's and Data Center's identifiers. Rendering drops the other kind. */
+export function user(name: string) {
+  const avatarUrls = Object.fromEntries(
+    [48, 24, 16, 32].map((size) => [`${size}x${size}`, `https://avatars.example.com/${name}?size=${size}`]),
+  );
+  return {
+    self: `${API}/user?name=${name}`,
+    accountId: `id-${name}`,
+    key: `id-${name}`,
+    name,
+    emailAddress: `${name}@example.com`,
+    avatarUrls,
+    displayName: name.replace(/^./, (first) => first.toUpperCase()),
+    active: true,
+    timeZone: 'UTC',
+  };
+}
+
+export type User = ReturnType<typeof user>;
+
+function named(kind: string, names: readonly string[]) {
+  return (name: string) => {
+    const id = String(names.indexOf(name) + 1);
+    if (id === '0') throw new Error(`The simulator has no ${kind} "${name}"`);
+    return {
+      self: `${API}/${kind}/${id}`,
+      id,
+      name,
+      description: `The ${name} ${kind}.`,
+      iconUrl: `${SITE}/images/${kind}/${id}.svg`,
+    };
+  };
+}
+
+export const status = named('status', ['To Do', 'In Review', 'In Progress', 'Done']);
+export const priority = named('priority', ['Highest', 'High', 'Medium', 'Low', 'Lowest']);
+export const resolution = named('resolution', ['Done']);
+export const issueType = named('issuetype', ['Bug', 'Task']);
+
+export function project(key: string) {
+  return { self: `${API}/project/${key}`, id: String(Number.parseInt(key, 36)), key, name: `Project ${key}` };
+}
+
+/** The fields that a transition to Done sets. */
+export const RESOLVED = { status: status('Done'), resolution: resolution('Done') };
+
+export interface CatalogField {
+  id: string;
+  name: string;
+  custom: boolean;
+  schema?: { type: string; custom?: string };
+}
+
+export function customField(number: number, name: string, type = 'com.example:field'): CatalogField {
+  return { id: `customfield_${number}`, name, custom: true, schema: { type: 'any', custom: type } };
+}
+
+export const DEVELOPMENT = 'customfield_10000';
+
+export function defaultCatalog(): CatalogField[] {
+  const system = {
+    issuekey: 'Key',
+    summary: 'Summary',
+    description: 'Description',
+    status: 'Status',
+    assignee: 'Assignee',
+    priority: 'Priority',
+    resolution: 'Resolution',
+    labels: 'Labels',
+    fixVersions: 'Fix versions',
+    comment: 'Comment',
+    updated: 'Updated',
+    lastViewed: 'Last Viewed',
+    workratio: 'Work Ratio',
+    progress: 'Progress',
+    aggregateprogress: 'Σ Progress',
+  };
+  return [
+    ...Object.entries(system).map(([id, name]) => ({ id, name, custom: false })),
+    customField(10000, 'Development', 'com.atlassian.jira.plugins.jira-development-integration-plugin:devsummary'),
+    customField(10001, 'Story Points'),
+    customField(10002, 'Sprint', 'com.pyxis.greenhopper.jira:gh-sprint'),
+  ];
+}

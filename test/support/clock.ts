@@ -1,0 +1,21 @@
+import timers from 'node:timers/promises';
+
+// Time moves only when a test or a sleep moves it, so waits cost nothing and every run is the same.
+let now = Date.parse('2030-01-01T00:00:00Z');
+Date.now = () => now;
+
+const realSleep = timers.setTimeout;
+timers.setTimeout = (async (ms) => {
+  if (ms <= 1) return realSleep(ms);
+  const end = now + Math.ceil(ms);
+  await timers.setImmediate();
+  now = Math.max(now, end);
+}) as never;
+
+export function advance(ms) {
+  now += ms;
+}
+
+export function setTime(ms) {
+  now = ms;
+}

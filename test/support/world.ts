@@ -1,0 +1,148 @@
+import assert from 'node:assert/strict';
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { eventSchemas } from '../../lambda/changes/schema';
+import { toEnvironment } from '../../lambda/environment';
+import { createHandler } from '../../lambda/handler';
+import { settingsSchema } from '../../lambda/settings';
+import { requestResync } from '../../lambda/state/head';
+import { Table } from '../../lambda/state/table';
+import { DAY, MINUTE } from '../../lambda/time';
+import { AwsSimulator } from '../../simulator/aws';
+import { JiraSimulator } from '../../simulator/jira';
+import { advance } from './clock';
+
+export const KINDS = ['cloud', 'data-center'] as const;
+export const TIMEOUT = 5 * MINUTE;
+
+// The function's logs and metrics are JSON lines on the standard streams.
+let output = [];
+for (const stream of [process.stdout, process.stderr]) {
+  const write = stream.write.bind(stream);
+  stream.write = (text, ...rest) => (/^\{"(level|_aws)"/.test(text) ? output.push(text) > 0 : write(text, ...rest));
+}
+
+/** The real handler between a simulated Jira and a simulated AWS. */
+export class World {
+  jira;
+  aws;
+  handler;
+  settings = {};
+  output = [];
+  private bytesById = new Map();
+  private read = 0;
+
+  static async start(kind, settings = {}) {
+    const world = new World();
+    output = world.output;
+    world.jira = await new JiraSimulator(kind).start();
+    world.aws = await new AwsSimulator().start();
+    world.aws.buses.add('bus');
+    world.setSecret(world.jira.credentials);
+    await world.aws.createTable('table');
+    Object.assign(process.env, world.aws.environment, { ATLASSIAN_STAND_IN: world.jira.origin });
+    world.deploy(settings);
+    return world;
+  }
+
+  get issues() {
+    return this.jira.issues;
+  }
+
+  async stop() {
+    await Promise.all([this.jira.stop(), this.aws.stop()]);
+  }
+
+  setSecret(value) {
+    this.aws.secrets.set('secret', typeof value === 'string' ? value : JSON.stringify(value));
+  }
+
+  deploy(changes = {}) {
+    Object.assign(this.settings, changes);
+    this.handler = this.newInstance();
+  }
+
+  coldStart() {
+    this.deploy();
+  }
+
+  newInstance() {
+    const settings = settingsSchema.parse({ name: 'test', url: this.jira.url, ...this.settings });
+    const secret = settings.auth === 'none' ? undefined : 'secret';
+    return createHandler({
+      ...process.env,
+      ...toEnvironment({ settings, table: 'table', bucket: 'bucket', bus: 'bus', secret }),
+    });
+  }
+
+  /** Issues that were made a week ago, a second apart. */
+  seed(count, fields = {}) {
+    const start = Date.now() - 7 * DAY + this.issues.versions.size * 1000;
+    return Array.from({ length: count }, (_, n) => this.issues.create(fields, { at: start + n * 1000 }));
+  }
+
+  /** Seeds issues and gets their first run out of the way. */
+  async follow(count, fields = {}) {
+    const ids = this.seed(count, fields);
+    assert.equal((await this.poll()).length, count);
+    return ids;
+  }
+
+  invoke({ payload = {}, handler = this.handler, timeout = TIMEOUT } = {}) {
+    const end = Date.now() + timeout;
+    return handler(payload, { getRemainingTimeInMillis: () => end - Date.now() });
+  }
+
+  /** Lets time pass, polls, and returns the new events. The counters then show this poll alone. */
+  async poll(after = MINUTE) {
+    advance(after);
+    this.jira.resetCounts();
+    this.aws.resetCounts();
+    await this.invoke();
+    return this.take();
+  }
+
+  /** The events not taken before, less repeats. Each must fit its schema, and a repeat must have the same bytes. */
+  take() {
+    const events = [];
+    for (const { Source, DetailType, Detail } of this.aws.delivered.slice(this.read)) {
+      const event = JSON.parse(Detail);
+      assert.deepEqual([Source, DetailType], ['jira', event.event_type]);
+      assert(Buffer.byteLength(Source + DetailType + Detail) <= 240_000);
+      eventSchemas[event.event_type].parse(event);
+      if (!this.bytesById.has(event.event_id)) events.push(event);
+      assert.equal(this.bytesById.get(event.event_id) ?? Detail, Detail);
+      this.bytesById.set(event.event_id, Detail);
+    }
+    this.read = this.aws.delivered.length;
+    return events;
+  }
+
+  resync() {
+    return requestResync(new Table(new DynamoDBClient({}), 'table'));
+  }
+
+  get logs() {
+    return this.output.map((line) => JSON.parse(line));
+  }
+
+  metric(name) {
+    return this.logs.filter((line) => line._aws).map((line) => line[name]);
+  }
+}
+
+/** `assigned 10001`, in a fixed order. */
+export function brief(events) {
+  return events.map(({ event_type, data }) => `${event_type.replace('jira.task_', '')} ${data.issue_id}`).sort();
+}
+
+/** An interceptor that handles the first `times` requests for `operation`, and lets the rest through. */
+export function on(operation, handle, times = Infinity) {
+  let left = times;
+  return (request, proceed) => {
+    const applies = typeof operation === 'function' ? operation(request) : request.operation.startsWith(operation);
+    return applies && left-- > 0 ? handle(request, proceed) : proceed();
+  };
+}
+
+export const isListing = ({ operation, json }) => operation.startsWith('search') && !json.jql.includes('id in');
+export const isBulkRead = ({ json }) => json.fields?.includes('*all');
