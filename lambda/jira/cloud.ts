@@ -6,7 +6,16 @@ import { INDEX_LAG, MINUTE } from '../time';
 import { type Api, RefusedError } from './api';
 import { inStableOrder, withIds } from './jql';
 import { historyEntrySchema, idSchema, objectSchema, rowSchema } from './responses';
-import { blameQuery, type IssuePage, LEFT_OUT, type Listing, NOT_ASKED, type Search, type Stamps } from './search';
+import {
+  blameQuery,
+  type IssuePage,
+  LEFT_OUT,
+  type Listing,
+  NOT_ASKED,
+  rejectWarnings,
+  type Search,
+  type Stamps,
+} from './search';
 import type { Allowance } from './transport';
 
 const IDS_PER_PAGE = 5000;
@@ -37,15 +46,14 @@ export class CloudSearch implements Search {
   /** Ids come 5,000 to a page and `updated` only 100, so beyond one page `updated` is asked of recent changes only. */
   async list(query: string, since: number | undefined): Promise<Listing> {
     const stamps = await this.collect(query, { fields: ['id'], maxResults: IDS_PER_PAGE }, NOT_ASKED);
-    let changed = query;
-    if (stamps.size > STAMPS_PER_PAGE) {
-      if (since === undefined) return { stamps, showsAllChanges: true };
-      // A relative time is free of the account's time zone and of any difference between the clocks.
-      changed += ` AND updated >= -${Math.ceil((Math.max(0, Date.now() - since) + INDEX_LAG) / MINUTE) + 1}m`;
-    }
+    if (stamps.size > 0 && stamps.size <= STAMPS_PER_PAGE)
+      return { stamps: await this.collect(query, {}), showsAllChanges: true };
+    if (stamps.size === 0 || since === undefined) return { stamps, showsAllChanges: true };
 
+    // A relative time is free of the account's time zone and of any difference between the clocks.
+    const minutes = Math.ceil((Math.max(0, Date.now() - since) + INDEX_LAG) / MINUTE) + 1;
     const isSpent = this.api.transport.deadline.share();
-    for await (const { issues, isLast } of this.pages(changed, {})) {
+    for await (const { issues, isLast } of this.pages(`${query} AND updated >= -${minutes}m`, {})) {
       for (const row of issues) stamps.set(row.id, row.fields?.updated ?? LEFT_OUT);
       if (!isLast && isSpent()) return { stamps, showsAllChanges: false };
     }
@@ -119,11 +127,11 @@ export class CloudSearch implements Search {
       const page = await this.api
         .request('search/jql', searchSchema, { body: { ...search, nextPageToken } })
         .catch((error) => {
-          if (nextPageToken && error instanceof RefusedError)
-            throw new IncompleteListingError(error.messages.join(' '));
+          const isBadToken = nextPageToken && error instanceof RefusedError && error.status === 400;
+          if (isBadToken) throw new IncompleteListingError(error.messages.join(' '));
           return blameQuery(error);
         });
-      if (page.warnings?.length) throw new IncompleteListingError(`it warns ${JSON.stringify(page.warnings)}`);
+      rejectWarnings(this.api, page.warnings);
 
       nextPageToken = (!page.isLast && page.nextPageToken) || undefined;
       if (page.isLast === false && !nextPageToken) throw new IncompleteListingError('a page token is missing');

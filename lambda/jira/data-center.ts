@@ -4,7 +4,7 @@ import { floorTo, SECOND } from '../time';
 import { type Api, RefusedError } from './api';
 import { inStableOrder, withIds } from './jql';
 import { objectSchema, rowSchema } from './responses';
-import { blameQuery, type IssuePage, LEFT_OUT, type Listing, type Search, type Stamps } from './search';
+import { blameQuery, type IssuePage, LEFT_OUT, type Listing, rejectWarnings, type Search, type Stamps } from './search';
 import type { Allowance } from './transport';
 
 const ROWS_PER_PAGE = 1000;
@@ -87,7 +87,7 @@ export class DataCenterSearch implements Search {
   private async validated(query: string, startAt: number, maxResults: number) {
     const body = { jql: inStableOrder(query), startAt, maxResults, fields: ['updated', 'created'] };
     const page = await this.api.request('search', rowsSchema, { body }).catch(blameQuery);
-    if (page.warningMessages?.length) throw new IncompleteListingError(`it warns: ${page.warningMessages.join(' ')}`);
+    rejectWarnings(this.api, page.warningMessages);
     return page;
   }
 

@@ -1,6 +1,6 @@
-import { QueryError } from '../errors';
+import { IncompleteListingError, QueryError } from '../errors';
 import type { HistoryEntry, JsonObject } from '../issue';
-import { RefusedError } from './api';
+import { type Api, RefusedError } from './api';
 import type { Allowance } from './transport';
 
 /** `updated` by issue id, in epoch milliseconds. */
@@ -53,4 +53,9 @@ export interface Search {
 
 export function blameQuery(error: unknown): never {
   throw error instanceof RefusedError && error.status === 400 ? new QueryError(error.messages) : error;
+}
+
+/** A warning comes with a 200 when the result was truncated or a clause was not applied. */
+export function rejectWarnings({ account }: Api, warnings: readonly unknown[] | null | undefined): void {
+  if (warnings?.length) throw new IncompleteListingError(`it warns ${account.redact(JSON.stringify(warnings))}`);
 }

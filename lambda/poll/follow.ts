@@ -1,4 +1,4 @@
-import { UnavailableError } from '../errors';
+import { JiraEventsError } from '../errors';
 import type { Reading } from '../jira/reader';
 import { isKnown, type Stamps } from '../jira/search';
 import { hasLeft } from '../state/rows';
@@ -29,7 +29,7 @@ export function follow(run: Run, ids: readonly string[], listing: Stamps, doubte
         return 'wait';
       }
       if (reading?.kind !== 'found') {
-        throw new UnavailableError('Jira finds the issue but does not serve it', "If this lasts, check Jira's index.");
+        throw new JiraEventsError('Jira finds the issue but does not serve it', "If this lasts, check Jira's index.");
       }
       // An earlier version's match says nothing of this one.
       const isAhead = isKnown(stamp) && reading.updated > stamp && reading.shows !== 'matching';
@@ -41,13 +41,19 @@ export function follow(run: Run, ids: readonly string[], listing: Stamps, doubte
 }
 
 /** Whether the version that was read may be another than the one that the listing saw matching. */
-function needsConfirming({ jira, ledger }: Run, id: string, reading: Reading | undefined, listed?: number): boolean {
+function needsConfirming(
+  { jira, ledger, startedAt }: Run,
+  id: string,
+  reading: Reading | undefined,
+  listed?: number,
+): boolean {
   if (reading?.kind !== 'found') return reading?.kind === 'missing';
   if (reading.shows === 'matching') return false;
   const row = ledger.rows.get(id);
   if (jira.search.readsFromIndex || hasLeft(row)) return true;
-  // Confirming a large first run would triple its requests, and a departure soon corrects a stale row.
-  return isKnown(listed) ? reading.updated !== listed : row?.state !== 'pending';
+  if (isKnown(listed)) return reading.updated !== listed;
+  // Confirming all of a large first run would triple its requests, so there only what was edited since the listing is.
+  return row?.state !== 'pending' || (reading.updated > startedAt && reading.updated <= Date.now());
 }
 
 export function keyOf(reading: Reading | undefined): string | undefined {

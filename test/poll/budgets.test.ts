@@ -1,0 +1,54 @@
+import { DAY, MINUTE } from '../../lambda/time';
+import { RESOLVED } from '../../simulator/jira/values';
+import { useWorld } from '../support/use-world';
+import { isBulkRead, KINDS, on, type World } from '../support/world';
+
+const REQUESTS = {
+  cloud: { firstRun: 9, warm: 3, cold: 6, changed: 5, left: 10, sweep: 6 },
+  'data-center': { firstRun: 9, warm: 2, cold: 5, changed: 4, left: 8, sweep: 3 },
+};
+
+describe.each(KINDS)('what 300 issues cost on %s', (kind) => {
+  let world: World;
+  let ids: string[];
+  const requests = REQUESTS[kind];
+  const cost = () => ({
+    requests: world.jira.operations.length,
+    units: world.aws.dynamoDb.units,
+    puts: world.aws.count('PutEvents'),
+  });
+  useWorld(kind, (started) => (world = started));
+  beforeEach(async () => {
+    ids = await world.follow(300);
+  });
+
+  test('a first run', () => {
+    expect(cost()).toEqual({ requests: requests.firstRun, units: 1210, puts: 30 });
+  });
+
+  test('an idle poll, warm and cold, reads no issue', async () => {
+    world.jira.intercept = on(isBulkRead, () => ({ status: 400 }));
+    await world.poll();
+    expect(cost()).toEqual({ requests: requests.warm, units: 2, puts: 0 });
+    expect(world.aws.operations).toEqual(['UpdateItem', 'GetSecretValue', 'UpdateItem']);
+    world.coldStart();
+    await world.poll();
+    expect(cost()).toEqual({ requests: requests.cold, units: 10, puts: 0 });
+  });
+
+  test('100 changed, and idle again after a quarter of an hour', async () => {
+    for (const id of ids.slice(0, 100)) world.issues.edit(id, { summary: 'New' });
+    await world.poll();
+    expect(cost()).toEqual({ requests: requests.changed, units: 702, puts: 10 });
+    for (let minute = 2; minute <= 15; minute++) await world.poll(MINUTE);
+    expect(cost()).toEqual({ requests: requests.warm, units: 2, puts: 0 });
+  });
+
+  test('100 left, and their rows are dropped by the daily sweep', async () => {
+    for (const id of ids.slice(0, 100)) world.issues.edit(id, RESOLVED);
+    await world.poll();
+    expect(cost()).toEqual({ requests: requests.left, units: 702, puts: 10 });
+    await world.poll(DAY + MINUTE);
+    expect(cost()).toEqual({ requests: requests.sweep, units: 102, puts: 0 });
+  });
+});
