@@ -1,5 +1,6 @@
 module.exports = {
   roots: ['<rootDir>/test'],
+  globalSetup: '<rootDir>/test/support/build.js',
   setupFiles: ['<rootDir>/test/support/loopback-only.js'],
   testTimeout: 60_000,
   maxWorkers: 2,

@@ -28,7 +28,7 @@ export class Bucket implements BlobStore {
   private failure(verb: string, key: string) {
     return awsFailure(
       `${verb} s3://${this.name}/${key}`,
-      'If this lasts, check that the function can reach its bucket.',
+      'If this lasts, check the permissions and the network path to the bucket.',
     );
   }
 }

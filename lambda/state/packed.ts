@@ -1,6 +1,8 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { BlobStore } from '../ports';
 
+export const STATE_PREFIX = 'state/';
+
 /** Beside the largest event, this still fits DynamoDB's 400 KB. */
 const MAX_INLINE_BYTES = 100_000;
 
@@ -15,7 +17,7 @@ export async function pack(value: unknown, blobs: BlobStore, name: string, repla
   // A copy, since zlib returns a view that pins a 16 KB buffer.
   const bytes = new Uint8Array(deflateRawSync(JSON.stringify(value)));
   if (bytes.length <= MAX_INLINE_BYTES) return bytes;
-  const key = `state/${name}.${replaces === `state/${name}.a` ? 'b' : 'a'}`;
+  const key = `${STATE_PREFIX}${name}.${blobKeyOf(replaces)?.endsWith('.a') ? 'b' : 'a'}`;
   await blobs.put(key, bytes);
   return key;
 }

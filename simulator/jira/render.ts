@@ -62,11 +62,13 @@ export class Renderer {
   }
 
   private allFields(version: Version, { isDirect }: View): JsonObject {
+    // Data Center prints Java objects here, with a new hash on every read.
+    const development = this.isCloud ? '{}' : `{summaryBean=SummaryBean@${Math.random().toString(16).slice(2, 10)}}`;
     const comments = this.isCloud ? (isDirect ? 100 : 20) : Infinity;
     return {
       comment: this.thread('comment', version.comment, Math.max(0, version.comment.length - comments), comments),
       worklog: this.thread('worklog', version.worklog, 0, 20),
-      [DEVELOPMENT]: this.isCloud ? '{}' : `{summaryBean=SummaryBean@${Math.random().toString(16).slice(2, 10)}}`,
+      ...(this.issues.catalog.some(({ id }) => id === DEVELOPMENT) && { [DEVELOPMENT]: development }),
       ...Object.fromEntries(Object.entries(version.fields).map(([id, value]) => [id, this.user(value)])),
     };
   }

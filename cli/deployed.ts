@@ -1,0 +1,75 @@
+import { CloudFormationClient, paginateListStackResources } from '@aws-sdk/client-cloudformation';
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
+import { GetScheduleCommand, SchedulerClient } from '@aws-sdk/client-scheduler';
+import { type Deployment, fromEnvironment } from '../lambda/environment';
+import { awsFailure, JiraEventsError } from '../lambda/errors';
+import { Table } from '../lambda/state/table';
+import { DEFAULT_STACK_NAME } from '../lib/config/schema';
+import { AWS_REMEDY, type AwsOptions, clientConfig, optionalConfig } from './aws';
+
+export interface DeployedSource extends Deployment {
+  stack: string;
+  logicalId: string;
+  environment: Record<string, string>;
+  state: Table;
+  isScheduled(): Promise<boolean>;
+}
+
+/** The sources of a stack and of those nested in it, known by their functions' environment. */
+export async function findSources(options: AwsOptions): Promise<DeployedSource[]> {
+  const stack = options.stack ?? optionalConfig(options)?.stackName ?? DEFAULT_STACK_NAME;
+  const aws = clientConfig(options);
+  const failure = awsFailure(`read the stack ${stack}`, `Deploy it, or name another with --stack. ${AWS_REMEDY}`);
+  const resources = await listResources(new CloudFormationClient(aws), stack).catch(failure);
+  const ofType = (type: string) => resources.filter((resource) => resource.type === type);
+  const lambda = new LambdaClient(aws);
+  const scheduler = new SchedulerClient(aws);
+
+  const sources: DeployedSource[] = [];
+  for (const { logicalId, id } of ofType('AWS::Lambda::Function')) {
+    const { Environment, FunctionArn } = await lambda
+      .send(new GetFunctionConfigurationCommand({ FunctionName: id }))
+      .catch(failure);
+    const environment = Environment?.Variables;
+    if (!environment?.JIRA_EVENTS_SETTINGS) continue;
+    const deployment = fromEnvironment(environment);
+
+    // The schedule knows best: it may have been switched by hand.
+    const isScheduled = async () => {
+      for (const { id: Name } of ofType('AWS::Scheduler::Schedule')) {
+        const { Target, State } = await scheduler
+          .send(new GetScheduleCommand({ Name }))
+          .catch(() => ({ Target: undefined, State: undefined }));
+        if (Target && Target.Arn === FunctionArn) return State === 'ENABLED';
+      }
+      return deployment.settings.enabled;
+    };
+    sources.push({
+      ...deployment,
+      stack,
+      logicalId,
+      environment,
+      isScheduled,
+      state: new Table(new DynamoDBClient(aws), deployment.table),
+    });
+  }
+  if (sources.length === 0)
+    throw new JiraEventsError(`The stack ${stack} has no Jira source`, 'Name another with --stack.');
+  return sources;
+}
+
+async function listResources(client: CloudFormationClient, StackName: string) {
+  const resources: { type?: string; logicalId: string; id: string }[] = [];
+  for await (const page of paginateListStackResources({ client }, { StackName })) {
+    for (const {
+      ResourceType: type,
+      LogicalResourceId: logicalId = '',
+      PhysicalResourceId: id,
+    } of page.StackResourceSummaries ?? []) {
+      if (id && type === 'AWS::CloudFormation::Stack') resources.push(...(await listResources(client, id)));
+      else if (id) resources.push({ type, logicalId, id });
+    }
+  }
+  return resources;
+}

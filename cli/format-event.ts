@@ -1,0 +1,61 @@
+import type { DiffEntry, JiraEvent } from '../lambda/changes/schema';
+import { isObject } from '../lambda/issue';
+import { paint, plain } from './terminal';
+
+const WIDTH = 70;
+const HEADINGS = {
+  'jira.task_assigned': ['green', 'assigned'],
+  'jira.task_updated': ['yellow', 'updated'],
+  'jira.task_unassigned': ['red', 'unassigned'],
+} as const;
+
+function textOf(value: unknown): string {
+  const text = typeof value === 'string' ? value : value === null ? '' : JSON.stringify(value);
+  return plain(text).replace(/\s+/g, ' ').trim();
+}
+
+/** One line of it, starting at `from`. */
+function clip(value: unknown, from = 0): string {
+  const text = textOf(value);
+  return `${from > 0 ? '…' : ''}${text.slice(from, from + WIDTH)}${text.length > from + WIDTH ? '…' : ''}` || '(none)';
+}
+
+function describeEntry({ before, after, added = [], removed = [], edited }: DiffEntry): string {
+  const item = (value: unknown) =>
+    edited && isObject(value) ? `${clip(value.author)}: ${clip(value.body)}` : clip(value);
+  const parts = [
+    ...added.map((value) => paint('green', `+ ${item(value)}`)),
+    ...removed.map((value) => paint('red', `- ${item(value)}`)),
+    ...(edited ?? []).map((value) => paint('yellow', `~ ${item(value)}`)),
+  ];
+  if (parts.length > 0) return parts.join('  ');
+
+  // Two long texts are shown from where they part.
+  const [old, current] = [textOf(before), textOf(after)];
+  let same = 0;
+  while (same < old.length && old[same] === current[same]) same++;
+  const from = same > WIDTH - 20 ? same - 20 : 0;
+  return `${clip(before, from)} → ${paint('bold', clip(after, from))}`;
+}
+
+export function formatEvent({ event_type, entity_id, source, occurred_at, data }: JiraEvent): string {
+  const [colour, verb] = HEADINGS[event_type];
+  const time = new Date(occurred_at).toTimeString().slice(0, 8);
+  const remark =
+    ('reason' in data && data.reason.replaceAll('_', ' ')) || ('initial' in data && data.initial && 'initial');
+  const details =
+    'diff' in data ? Object.entries(data.diff).map(([name, entry]) => `${clip(name)}: ${describeEntry(entry)}`) : [];
+  if ('initial' in data)
+    details.push([data.status, data.priority, data.assignee].filter(Boolean).map(textOf).join(', '));
+  if ('changelog' in data && details.length === 0) {
+    const fields = data.changelog?.flatMap(({ items }) => items.map((item) => item.field));
+    details.push(fields?.length ? `In the history only: ${clip([...new Set(fields)].join(', '))}` : 'No field changed');
+  }
+  if (data.payload) details.push(`The whole event is in ${clip(data.payload.key)} in the state folder`);
+
+  const heading = `${paint('dim', `${time} ${source}`)}  ${paint(colour, verb.padEnd(10))}  ${paint('bold', clip(entity_id))}`;
+  return [
+    `${heading}  ${clip(data.summary)}${remark ? paint('dim', `  (${remark})`) : ''}`,
+    ...details.map((line) => `    ${line}`),
+  ].join('\n');
+}

@@ -1,0 +1,75 @@
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { stringify } from 'yaml';
+import { ConfigError } from '../lambda/errors';
+import { DEFAULT_JQL } from '../lambda/jira/jql';
+import { DEFAULT_CONFIG } from '../lib/config';
+import { fileSchema } from '../lib/config/schema';
+import { asking, print } from './terminal';
+
+interface Answers {
+  url?: string;
+  jql?: string;
+  project?: string;
+  alarmEmail?: string;
+}
+
+const HEADER = `# Credentials come from JIRA_EMAIL and JIRA_API_TOKEN, or from a prompt.
+# Every key is described in node_modules/jira-events/docs/configuration.md.
+`;
+
+const NEXT = `
+Next:
+  npx jira-events check   try the token and the query
+  npx jira-events watch   see the events, with no AWS account
+  npx jira-events login   store the token in AWS
+  npx cdk deploy          after npx cdk bootstrap, once for each account and region`;
+
+export async function init({ config: path, ...flags }: Answers & { config: string }): Promise<void> {
+  const cdkJson = {
+    app: `node -e "require('jira-events/app')"`,
+    ...(path !== DEFAULT_CONFIG && { context: { config: path } }),
+  };
+  const hasConfig = existsSync(path);
+  const files = {
+    [path]: hasConfig ? '' : configText(flags.url ? flags : await askFor(flags)),
+    'cdk.json': `${JSON.stringify(cdkJson, null, 2)}\n`,
+    '.gitignore': `node_modules/\ncdk.out/\nsam-env.json\n${path}\n`,
+  };
+  for (const [name, text] of Object.entries(files)) {
+    if (existsSync(name)) {
+      print(`Kept ${name}, which already exists.`);
+    } else {
+      mkdirSync(dirname(name), { recursive: true });
+      writeFileSync(name, text, { flag: 'wx' });
+      print(`Wrote ${name}.`);
+    }
+  }
+  if (hasConfig && flags.url)
+    throw new ConfigError(`${path} was not changed`, 'Edit it, or name a new file with --config.');
+  print(NEXT);
+}
+
+function askFor(flags: Answers): Promise<Answers> {
+  return asking(async (ask) => ({
+    ...flags,
+    url: await ask('Jira site, such as https://your-domain.atlassian.net'),
+    jql:
+      flags.jql ??
+      ((await ask(`JQL query (Enter for ${flags.project ? 'the whole project' : DEFAULT_JQL})`)) || undefined),
+    alarmEmail: flags.alarmEmail ?? ((await ask('Email address for alarms (Enter for none)')) || undefined),
+  }));
+}
+
+function configText({ url, jql, project, alarmEmail }: Answers): string {
+  if (!url) throw new ConfigError('No site was given', 'Pass --url https://your-domain.atlassian.net.');
+  const config = {
+    alarm_email: alarmEmail,
+    sources: { my_jira: { url: url.includes('://') ? url : `https://${url}`, project, jql } },
+  };
+  const mistakes = fileSchema
+    .safeParse(config)
+    .error?.issues.map(({ path, message }) => `${String(path.at(-1))} ${message}`);
+  if (mistakes) throw new ConfigError(`The ${mistakes.join('; the ')}`, 'Nothing was written.');
+  return HEADER + stringify(config, { lineWidth: 0 });
+}

@@ -1,0 +1,13 @@
+# Copy this to config.yaml. docs/configuration.md describes every key.
+alarm_email: you@example.com
+
+sources:
+  my_jira:
+    url: https://your-domain.atlassian.net
+
+    # For commands on your own machine. `jira-events login` stores them for the function.
+    email: you@example.com
+    api_token: ${JIRA_API_TOKEN}
+
+    jql: assignee = currentUser() AND resolution = Unresolved
+    poll_interval: 1m

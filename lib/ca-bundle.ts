@@ -1,0 +1,18 @@
+import { readFileSync } from 'node:fs';
+import { ConfigError, messageOf } from '../lambda/errors';
+
+const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
+
+/** The certificates of a PEM file, and not the private key that often lies beside them. */
+export function readCaBundle(path: string): string {
+  try {
+    const certificates = readFileSync(path, 'utf8').match(CERTIFICATE);
+    if (!certificates) throw new Error('it holds no certificate');
+    return `${certificates.join('\n')}\n`;
+  } catch (error) {
+    throw new ConfigError(
+      `The CA bundle ${path} cannot be used: ${messageOf(error)}`,
+      'Point ca_bundle at a PEM file with "-----BEGIN CERTIFICATE-----" in it.',
+    );
+  }
+}

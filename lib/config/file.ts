@@ -1,0 +1,81 @@
+import { readFileSync } from 'node:fs';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
+import { ConfigError, messageOf } from '../../lambda/errors';
+
+export interface Mistake {
+  path: PropertyKey[];
+  message: string;
+}
+
+/** A YAML file that can say where a value is. Its errors never quote it, since it may hold a token. */
+export class ConfigFile {
+  readonly value: unknown;
+  private readonly lines = new LineCounter();
+  private readonly document: Document;
+
+  constructor(readonly path: string) {
+    const text = this.read();
+    this.document = parseDocument(text, {
+      schema: 'failsafe',
+      customTags: ['null'],
+      merge: true,
+      prettyErrors: false,
+      lineCounter: this.lines,
+    });
+    const undecodable = text.indexOf('\uFFFD');
+    if (undecodable >= 0)
+      throw new ConfigError(`${this.place(undecodable)} is not UTF-8 text`, 'Save the file as UTF-8.');
+
+    const remedy = 'Indent with spaces, put a space after each colon, and quote a value that has special characters.';
+    const [error] = [...this.document.errors, ...this.document.warnings];
+    if (error)
+      throw new ConfigError(`${this.place(error.pos[0])} is not valid YAML: ${error.message.split(/[:"]/)[0]}`, remedy);
+    try {
+      this.value = this.document.toJS();
+    } catch {
+      throw new ConfigError(`${path} has a value that starts with * and is no alias`, remedy);
+    }
+  }
+
+  /** The error that reports all mistakes together, in the order of the file. */
+  rejection(mistakes: readonly Mistake[]): ConfigError {
+    const lines = mistakes
+      .map((mistake) => ({ ...mistake, offset: this.offsetOf(mistake.path) }))
+      .sort((a, b) => a.offset - b.offset)
+      .map(({ offset, path, message }) => `\n  ${this.place(offset)} ${path.join('.') || 'the file'}: ${message}`);
+    const count = lines.length === 1 ? 'a mistake' : `${lines.length} mistakes`;
+    return new ConfigError(
+      `${this.path} has ${count}`,
+      `Correct ${lines.length === 1 ? 'it' : 'them'} and try again:${lines.join('')}`,
+    );
+  }
+
+  private read(): string {
+    try {
+      return legacyHookDecode(readFileSync(this.path), 'utf-8');
+    } catch (error) {
+      throw new ConfigError(
+        (error as NodeJS.ErrnoException).code === 'ENOENT'
+          ? `There is no ${this.path}`
+          : `Cannot read ${this.path}: ${messageOf(error)}`,
+        'Write one with `jira-events init` or from config.example.yaml, or name another: --config PATH, or -c config=PATH for cdk.',
+      );
+    }
+  }
+
+  /** Of the key at `path`, or of the nearest one above it. */
+  private offsetOf(path: readonly PropertyKey[]): number {
+    if (path.length === 0) return 0;
+    const parent = this.document.getIn(path.slice(0, -1), true);
+    const node = isMap(parent)
+      ? parent.items.find(({ key }) => isScalar(key) && key.value === path.at(-1))?.key
+      : this.document.getIn(path, true);
+    return (isNode(node) ? node.range?.[0] : undefined) ?? this.offsetOf(path.slice(0, -1));
+  }
+
+  private place(offset: number): string {
+    const { line, col } = this.lines.linePos(offset);
+    return `${this.path}:${line}:${col}`;
+  }
+}

@@ -1,0 +1,79 @@
+import { dirname, resolve } from 'node:path';
+import { kebabCase, pick } from 'es-toolkit';
+import type * as z from 'zod';
+import type { Settings } from '../../lambda/settings';
+import { ConfigFile, type Mistake } from './file';
+import { schemaMistakes, sourceMistakes, wording } from './mistakes';
+import { CREDENTIAL_KEYS, fileSchema, type sourceSchema } from './schema';
+import { expandAll } from './variables';
+
+export const DEFAULT_CONFIG = 'config.yaml';
+
+type Source = z.output<typeof sourceSchema>;
+
+export interface SourceConfig {
+  settings: Settings;
+  secret: string;
+  /** As written, with any `${VARIABLE}`. */
+  credentials: Pick<Source, (typeof CREDENTIAL_KEYS)[number]>;
+  vpc: Source['vpc'];
+  caBundle: string | undefined;
+}
+
+export interface Config {
+  stackName: string;
+  /** Names the stack's own bus, and prefixes its secrets. */
+  prefix: string;
+  eventBus: string | undefined;
+  alarmEmail: string | undefined;
+  removalPolicy: 'retain' | 'destroy';
+  sources: SourceConfig[];
+}
+
+const DEPLOYMENT_KEYS = ['event_bus', 'alarm_email', 'removal_policy', 'vpc'];
+
+/** The keys that each use of the file can do without. */
+const UNNEEDED = { deploy: [], manage: DEPLOYMENT_KEYS, local: [...DEPLOYMENT_KEYS, 'stack_name', 'secret'] };
+
+export function loadConfig(path: string, use: keyof typeof UNNEEDED): Config {
+  const file = new ConfigFile(path);
+  const unset: Mistake[] = [];
+  const value = expandAll(file.value, UNNEEDED[use], unset);
+  const { data, error } = fileSchema.safeParse(value, { error: wording });
+
+  // Values are quoted as written, so that no variable's value shows.
+  const written = (keys: PropertyKey[]) => keys.reduce((within, key) => Reflect.get(Object(within), key), file.value);
+  const invalid = (error?.issues ?? [])
+    .filter((issue) => !unset.some((mistake) => mistake.path.join() === issue.path.join()))
+    .flatMap((issue) => schemaMistakes(issue, written));
+  const mistakes = [...unset, ...invalid, ...sourceMistakes(value)];
+  if (!data || mistakes.length > 0) throw file.rejection(mistakes);
+
+  const prefix = kebabCase(data.stack_name);
+  return {
+    stackName: data.stack_name,
+    prefix,
+    eventBus: data.event_bus,
+    alarmEmail: data.alarm_email,
+    removalPolicy: data.removal_policy,
+    sources: Object.entries(data.sources).map(([name, source]) => ({
+      settings: settingsOf(name, source),
+      secret: source.secret ?? `${prefix}/${name}`,
+      credentials: pick(source, CREDENTIAL_KEYS),
+      vpc: source.vpc,
+      caBundle: source.ca_bundle && resolve(dirname(path), source.ca_bundle),
+    })),
+  };
+}
+
+function settingsOf(name: string, source: Source): Settings {
+  return {
+    name,
+    ...pick(source, ['url', 'auth', 'jql', 'project', 'track', 'enabled']),
+    firstRun: source.first_run,
+    pollInterval: source.poll_interval,
+    fieldDiscoveryInterval: source.field_discovery_interval,
+    ignoredFields: source.ignored_fields,
+    pageSize: source.page_size,
+  };
+}

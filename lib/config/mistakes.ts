@@ -1,0 +1,55 @@
+import { closest } from 'fastest-levenshtein';
+import type * as z from 'zod';
+import { isObject } from '../../lambda/issue';
+import { ANONYMOUS_NEEDS_QUERY, lacksUser, settingsShape } from '../../lambda/settings';
+import type { Mistake } from './file';
+import { CREDENTIAL_KEYS, fileSchema, sourceSchema, vpcSchema } from './schema';
+
+/** A url may hold a password, a token may be put in `secret` by mistake, and a query is long. */
+const NEVER_QUOTED: readonly PropertyKey[] = [...CREDENTIAL_KEYS, 'url', 'secret', 'jql'];
+const KINDS: Record<string, string> = { string: 'a single value', array: 'a list, such as [a, b]' };
+
+/** Words for the issues that have none in the schema. */
+export function wording(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code === 'invalid_value') return `must be ${issue.values.join(' or ')}`;
+  if (issue.code !== 'invalid_type') return undefined;
+  if (issue.input === undefined) return 'is required';
+  if (issue.input === null && issue.path?.at(-1) === 'jql')
+    return 'is empty; remove it, or write "" to follow everything';
+  return `${issue.input === null ? 'is empty, and ' : ''}must be ${KINDS[issue.expected] ?? 'a map of keys, as in config.example.yaml'}`;
+}
+
+export function schemaMistakes(issue: z.core.$ZodIssue, valueAt: (path: PropertyKey[]) => unknown): Mistake[] {
+  const { path, message } = issue;
+  if (issue.code === 'unrecognized_keys') {
+    const allowed = Object.keys((path.length === 0 ? fileSchema : path.length === 2 ? sourceSchema : vpcSchema).shape);
+    return issue.keys.map((key) => ({
+      // What follows may be a token, after a colon without a space.
+      path: [...path, key.replace(/[:=].*/s, '')],
+      message: `unknown key; did you mean ${closest(key.toLowerCase(), allowed)}? Allowed: ${allowed.join(', ')}`,
+    }));
+  }
+  const value = valueAt(path);
+  const isQuotable = typeof value === 'string' && path.length > 0 && !path.some((key) => NEVER_QUOTED.includes(key));
+  return [
+    { path, message: isQuotable && path.at(-2) !== 'sources' ? `${message}, not ${JSON.stringify(value)}` : message },
+  ];
+}
+
+/** What spans keys. Checked apart from the schema, which would skip it for a source with another mistake. */
+export function sourceMistakes(file: unknown): Mistake[] {
+  const sources = isObject(file) && isObject(file.sources) ? Object.entries(file.sources) : [];
+  return sources.flatMap(([name, source]) => {
+    const issues = settingsShape.name.safeParse(name).error?.issues ?? [];
+    const mistakes: Mistake[] = issues.map(({ message }) => ({
+      path: ['sources', name],
+      message: `the name ${message}`,
+    }));
+    if (!isObject(source)) return mistakes;
+    if (lacksUser(source)) mistakes.push({ path: ['sources', name, 'auth'], message: ANONYMOUS_NEEDS_QUERY });
+    if (Boolean(source.client_id) !== Boolean(source.client_secret)) {
+      mistakes.push({ path: ['sources', name], message: 'client_id and client_secret go together' });
+    }
+    return mistakes;
+  });
+}

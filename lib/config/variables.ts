@@ -1,0 +1,38 @@
+import { isObject } from '../../lambda/issue';
+import type { Mistake } from './file';
+import { CREDENTIAL_KEYS } from './schema';
+
+/** Replaces each `${NAME}`, and tells of those that have no value. */
+export function expand(text: string, onUnset: (problem: string) => void): string {
+  return text.replace(/\$\{(\w+)\}/g, (whole, name: string) => {
+    if (!process.env[name]) onUnset(`the environment variable ${name} is not set, or empty`);
+    return process.env[name] || whole;
+  });
+}
+
+/**
+ * Expands every string but credentials, which stay as written until a command needs them. An `unneeded` key whose
+ * variable is unset is left out.
+ */
+export function expandAll(
+  value: unknown,
+  unneeded: readonly string[],
+  mistakes: Mistake[],
+  path: PropertyKey[] = [],
+): unknown {
+  if (typeof value === 'string') return expand(value, (message) => mistakes.push({ path, message }));
+  if (Array.isArray(value))
+    return value.map((item, position) => expandAll(item, unneeded, mistakes, [...path, position]));
+  if (!isObject(value)) return value;
+
+  const isSetting = path.at(-1) !== 'sources';
+  const entries = Object.entries(value).flatMap(([key, item]) => {
+    if (isSetting && CREDENTIAL_KEYS.some((credential) => credential === key)) return [[key, item]];
+    const unset: Mistake[] = [];
+    const expanded = expandAll(item, unneeded, unset, [...path, key]);
+    if (unset.length > 0 && isSetting && unneeded.includes(key)) return [];
+    mistakes.push(...unset);
+    return [[key, expanded]];
+  });
+  return Object.fromEntries(entries);
+}

@@ -1,0 +1,148 @@
+import type { Duration, RemovalPolicy } from 'aws-cdk-lib';
+import type { ISecurityGroup, IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2';
+import type { IEventBus, OnEventOptions } from 'aws-cdk-lib/aws-events';
+import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
+import type { ITopic } from 'aws-cdk-lib/aws-sns';
+
+export interface JiraSourceProps {
+  /** The site, with its context path if it has one. */
+  readonly url: string;
+
+  /**
+   * The `source` in each event's detail, and the name by which commands know the source.
+   * @default - the construct's id
+   */
+  readonly sourceName?: string;
+
+  /**
+   * The issues to follow. An empty string means all that the account can see.
+   * @default - all of `project` if that is set, else `assignee = currentUser() AND resolution = Unresolved`
+   */
+  readonly jql?: string;
+
+  /**
+   * A project's key or name, to which `jql` is confined.
+   * @default - any project
+   */
+  readonly project?: string;
+
+  /**
+   * `created` announces each issue once in its life, and publishes nothing else.
+   * @default 'updated'
+   */
+  readonly track?: 'updated' | 'created';
+
+  /**
+   * Whether to announce the issues that already match, or to record them silently.
+   * @default 'emit'
+   */
+  readonly firstRun?: 'emit' | 'skip';
+
+  /**
+   * From 10 seconds to 24 hours. Whole minutes cost least.
+   * @default Duration.minutes(1)
+   */
+  readonly pollInterval?: Duration;
+
+  /**
+   * How often to read the names of fields again.
+   * @default Duration.hours(24)
+   */
+  readonly fieldDiscoveryInterval?: Duration;
+
+  /**
+   * Ids or names of fields whose changes are no event.
+   * @default ['updated', 'workratio', 'lastViewed', 'aggregateprogress', 'progress']
+   */
+  readonly ignoredFields?: readonly string[];
+
+  /**
+   * The most whole issues asked for in one request.
+   * @default 100
+   */
+  readonly pageSize?: number;
+
+  /**
+   * False stops the schedule, silences the alarms and keeps the state.
+   * @default true
+   */
+  readonly enabled?: boolean;
+
+  /**
+   * `none` polls anonymously and needs no secret.
+   * @default 'credentials'
+   */
+  readonly auth?: 'credentials' | 'none';
+
+  /**
+   * Holds the credentials. `jira-events login` writes it.
+   * @default - the secret named `jira-events/<sourceName>`
+   */
+  readonly secret?: ISecret;
+
+  /**
+   * A bus in the same account and region.
+   * @default - the account's default bus
+   */
+  readonly eventBus?: IEventBus;
+
+  /**
+   * Receives the alarms. CloudWatch is allowed to publish to it, unless it is imported.
+   * @default - a new topic
+   */
+  readonly alarmTopic?: ITopic;
+
+  /**
+   * Subscribed to the alarm topic.
+   * @default - nobody, with a warning unless `alarmTopic` is set
+   */
+  readonly alarmEmail?: string;
+
+  /**
+   * What becomes of the table, the bucket and the logs when the source is removed.
+   * @default RemovalPolicy.RETAIN
+   */
+  readonly removalPolicy?: RemovalPolicy;
+
+  /**
+   * To reach a private site. The subnets also need a way to DynamoDB, S3, EventBridge and Secrets Manager.
+   * @default - outside any VPC
+   */
+  readonly vpc?: IVpc;
+
+  /** @default - the private subnets of `vpc` */
+  readonly vpcSubnets?: SubnetSelection;
+
+  /** @default - a new group, when `vpc` is set */
+  readonly securityGroups?: ISecurityGroup[];
+
+  /**
+   * The path of a PEM file with the certificates of a private authority.
+   * @default - only public authorities are trusted
+   */
+  readonly caBundle?: string;
+}
+
+export type RuleOptions = OnEventOptions;
+
+export interface TaskUpdatedOptions extends RuleOptions {
+  /**
+   * Field ids, such as `priority` or `customfield_10001`, of which at least one must have changed.
+   * @default - any update
+   */
+  readonly fields?: readonly string[];
+}
+
+export interface StatusChangedOptions extends RuleOptions {
+  /**
+   * The name of the old status, or several.
+   * @default - any
+   */
+  readonly from?: string | readonly string[];
+
+  /**
+   * The name of the new status, or several.
+   * @default - any
+   */
+  readonly to?: string | readonly string[];
+}

@@ -1,0 +1,35 @@
+import { Duration, Stack } from 'aws-cdk-lib';
+import { PolicyDocument, PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import { Schedule, ScheduleExpression, ScheduleTargetInput } from 'aws-cdk-lib/aws-scheduler';
+import { LambdaInvoke } from 'aws-cdk-lib/aws-scheduler-targets';
+import type { Construct } from 'constructs';
+import { MINUTE_TICK } from '../lambda/schedule';
+import type { Settings } from '../lambda/settings';
+import { MINUTE } from '../lambda/time';
+
+export function pollSchedule(scope: Construct, poller: IFunction, { name, pollInterval, enabled }: Settings): Schedule {
+  // The target's own grant would add every version and alias of the function.
+  const invoke = new PolicyStatement({ actions: ['lambda:InvokeFunction'], resources: [poller.functionArn] });
+  const role = new Role(scope, 'ScheduleRole', {
+    assumedBy: new ServicePrincipal('scheduler.amazonaws.com', {
+      conditions: { StringEquals: { 'aws:SourceAccount': Stack.of(scope).account } },
+    }),
+    inlinePolicies: { Invoke: new PolicyDocument({ statements: [invoke] }) },
+  });
+
+  const isWholeMinutes = pollInterval % MINUTE === 0;
+  const schedule = new Schedule(scope, 'Schedule', {
+    description: `Polls Jira source ${name}`,
+    schedule: ScheduleExpression.rate(Duration.minutes(isWholeMinutes ? pollInterval / MINUTE : 1)),
+    enabled,
+    target: new LambdaInvoke(poller, {
+      input: ScheduleTargetInput.fromObject(isWholeMinutes ? {} : MINUTE_TICK),
+      role: role.withoutPolicyUpdates(),
+      retryAttempts: 0,
+      maxEventAge: Duration.minutes(1),
+    }),
+  });
+  schedule.node.addDependency(poller);
+  return schedule;
+}

@@ -1,0 +1,25 @@
+import { ConfigError } from '../lambda/errors';
+import { type Settings, settingsSchema } from '../lambda/settings';
+import type { JiraSourceProps } from './props';
+
+/** Validates a construct's props as the function will, and reports every mistake at once. */
+export function settingsOf(id: string, props: JiraSourceProps): Settings {
+  const { data, error } = settingsSchema.safeParse({
+    ...props,
+    name: props.sourceName ?? id,
+    pollInterval: props.pollInterval?.toMilliseconds(),
+    fieldDiscoveryInterval: props.fieldDiscoveryInterval?.toMilliseconds(),
+  });
+  if (data) return data;
+
+  const given = new Map(Object.entries({ ...props, sourceName: props.sourceName ?? id }));
+  const mistakes = error.issues.map(({ path, message }) => {
+    const prop = path[0] === 'name' ? 'sourceName' : String(path[0]);
+    // A url may hold a password, and a query is long.
+    return `${prop}${['url', 'jql'].includes(prop) ? '' : ` (${given.get(prop)})`}: ${message}`;
+  });
+  throw new ConfigError(
+    `JiraSource ${id} has invalid props: ${mistakes.join('; ')}`,
+    'Correct them and synthesize again.',
+  );
+}

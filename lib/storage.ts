@@ -1,0 +1,53 @@
+import { Duration, RemovalPolicy } from 'aws-cdk-lib';
+import { AttributeType, BillingMode, Table } from 'aws-cdk-lib/aws-dynamodb';
+import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
+import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3';
+import { Construct } from 'constructs';
+import { EVENT_PREFIX } from '../lambda/publish/entry';
+import { STATE_PREFIX } from '../lambda/state/packed';
+import { acknowledge } from './nag';
+
+/** A source's state. The construct ids here are a contract: a new id would replace the resource, and lose the state. */
+export class Storage extends Construct {
+  readonly table: Table;
+  readonly bucket: Bucket;
+
+  constructor(scope: Construct, id: string, removalPolicy: RemovalPolicy) {
+    super(scope, id);
+    this.table = new Table(this, 'Table', {
+      partitionKey: { name: 'pk', type: AttributeType.STRING },
+      sortKey: { name: 'sk', type: AttributeType.STRING },
+      billingMode: BillingMode.PAY_PER_REQUEST,
+      pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
+      removalPolicy,
+    });
+    this.bucket = new Bucket(this, 'Bucket', {
+      encryption: BucketEncryption.S3_MANAGED,
+      blockPublicAccess: BlockPublicAccess.BLOCK_ALL,
+      enforceSSL: true,
+      lifecycleRules: [{ prefix: EVENT_PREFIX, expiration: Duration.days(30) }],
+      autoDeleteObjects: removalPolicy === RemovalPolicy.DESTROY,
+      removalPolicy,
+    });
+    acknowledge(
+      this.bucket,
+      'S1',
+      'Access logs would need a second bucket, for objects that only granted roles can read.',
+    );
+  }
+
+  grantPolling(grantee: IGrantable): void {
+    const actions = ['BatchGetItem', 'BatchWriteItem', 'Query', 'UpdateItem'].map((action) => `dynamodb:${action}`);
+    Grant.addToPrincipal({ grantee, actions, resourceArns: [this.table.tableArn] });
+    this.grantObjects(grantee, EVENT_PREFIX, ['s3:PutObject']);
+    this.grantObjects(grantee, STATE_PREFIX, ['s3:GetObject', 's3:PutObject', 's3:DeleteObject']);
+  }
+
+  grantReadEvents(grantee: IGrantable): Grant {
+    return this.grantObjects(grantee, EVENT_PREFIX, ['s3:GetObject']);
+  }
+
+  private grantObjects(grantee: IGrantable, prefix: string, actions: string[]): Grant {
+    return Grant.addToPrincipal({ grantee, actions, resourceArns: [this.bucket.arnForObjects(`${prefix}*`)] });
+  }
+}
