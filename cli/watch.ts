@@ -21,7 +21,10 @@ const NEEDS_THE_USER = [CredentialsError, QueryError, SiteChangedError];
 export async function watch(name: string | undefined, options: WatchOptions): Promise<void> {
   const selected = select(loadConfig(options.config, 'local').sources, name);
   // One at a time, since each may prompt.
-  const sources = await mapSettled(selected, 1, async (source) => ({ settings: source.settings, ...(await signIn(source)) }));
+  const sources = await mapSettled(selected, 1, async (source) => ({
+    settings: source.settings,
+    ...(await signIn(source)),
+  }));
 
   const stop = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => stop.abort());

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Duration, FileSystem, type RemovalPolicy } from 'aws-cdk-lib';
+import { Duration, FileSystem, type RemovalPolicy, Validations } from 'aws-cdk-lib';
 import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Architecture, Code, Function as LambdaFunction, LayerVersion, Runtime } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
@@ -46,6 +46,15 @@ export function pollerFunction(
     maxEventAge: Duration.minutes(1),
     environment: toEnvironment(deployment),
     ...{ role, logGroup, vpc, vpcSubnets, securityGroups },
+  });
+
+  Validations.of(role).acknowledge({
+    id: 'AwsSolutions-IAM5',
+    reason: "The wildcards are two prefixes of the source's own bucket and, in a VPC, Lambda's network interfaces.",
+  });
+  Validations.of(poller).acknowledge({
+    id: 'AwsSolutions-L1',
+    reason: 'The runtime is the one that the bundle is tested on.',
   });
 
   if (caBundle) {

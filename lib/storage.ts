@@ -1,11 +1,10 @@
-import { Duration, RemovalPolicy } from 'aws-cdk-lib';
+import { Duration, RemovalPolicy, Validations } from 'aws-cdk-lib';
 import { AttributeType, BillingMode, Table } from 'aws-cdk-lib/aws-dynamodb';
 import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
 import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import { EVENT_PREFIX } from '../lambda/publish/entry';
 import { STATE_PREFIX } from '../lambda/state/packed';
-import { acknowledge } from './nag';
 
 /** A source's state. The construct ids here are a contract: a new id would replace the resource, and lose the state. */
 export class Storage extends Construct {
@@ -29,11 +28,10 @@ export class Storage extends Construct {
       autoDeleteObjects: removalPolicy === RemovalPolicy.DESTROY,
       removalPolicy,
     });
-    acknowledge(
-      this.bucket,
-      'S1',
-      'Access logs would need a second bucket, for objects that only granted roles can read.',
-    );
+    Validations.of(this.bucket).acknowledge({
+      id: 'AwsSolutions-S1',
+      reason: 'Access logs would need a second bucket, for objects that only granted roles can read.',
+    });
   }
 
   grantPolling(grantee: IGrantable): void {

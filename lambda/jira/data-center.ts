@@ -112,7 +112,7 @@ export class DataCenterSearch implements Search {
       } catch (error) {
         // Should a version refuse a deleted id all the same, it names it.
         answered = new Set(error instanceof RefusedError ? error.messages.join(' ').match(/\d+/g) : []);
-        if (!wanted.some((id) => answered.has(id))) blameQuery(error);
+        if (!wanted.some((id) => answered.has(id))) throw error;
       }
       const rest = wanted.filter((id) => !answered.has(id));
       if (rest.length === wanted.length) throw new IncompleteListingError('it counts issues that it does not return');

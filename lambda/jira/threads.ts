@@ -25,7 +25,7 @@ export async function readThread(
 
   const items: JsonObject[] = [];
   for (let total: number | undefined; total === undefined || items.length < total; ) {
-    const path = `issue/${issue.id}/${field}?startAt=${items.length}&maxResults=5000`;
+    const path = `issue/${issue.id}/${field}${items.length > 0 ? `?startAt=${items.length}` : ''}`;
     const page = await api.request(path, pageSchema, { allowance });
     if (total !== undefined && page.total < total) {
       throw new UnavailableError(`A ${field} was deleted while the thread was read`, 'The next poll tries again.');

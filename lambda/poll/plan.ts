@@ -2,6 +2,9 @@ import { isKnown, type Stamps } from '../jira/search';
 import { hasLeft, type Row } from '../state/rows';
 import type { Run } from './run';
 
+/** After a bulk edit, the latest are read early, and the rest once, when they fall due. */
+const MOST_UNSETTLED = 1000;
+
 /** The issues that need attention, by why they need it. */
 export interface Plan {
   /** Followed or pending, and newly missing from the listing. */
@@ -27,6 +30,8 @@ export function plan(run: Run, listing: Stamps): Plan {
     const canLeave = row.state === 'pending' || (row.state === 'followed' && run.settings.track === 'updated');
     if (canLeave && !listing.has(id)) work[row.absentSince ? 'lost' : 'suspects'].push(id);
   }
+  const readUntil = (id: string) => run.ledger.rows.get(id)?.readUntil ?? 0;
+  work.unsettled = work.unsettled.sort((a, b) => readUntil(b) - readUntil(a)).slice(0, MOST_UNSETTLED);
   return work;
 }
 

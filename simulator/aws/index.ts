@@ -24,7 +24,8 @@ export class AwsSimulator extends LoopbackServer {
   /** By `/bucket/key`. */
   readonly objects = new Map<string, Buffer>();
   /** What reached a bus, repeats included. */
-  delivered: BusEntry[] = [];
+  readonly delivered: BusEntry[] = [];
+  deliver = (entry: BusEntry): unknown => this.delivered.push(entry);
   /** Gives the error code with which an entry fails inside a 200. */
   refuse: ((entry: BusEntry) => string | undefined) | undefined;
 
@@ -102,7 +103,7 @@ export class AwsSimulator extends LoopbackServer {
       const ErrorCode = this.refuse?.(entry);
       if (ErrorCode) return { ErrorCode, ErrorMessage: 'Simulated' };
       // An entry for a bus that does not exist is accepted, and dropped.
-      if (this.buses.has(entry.EventBusName)) this.delivered.push(entry);
+      if (this.buses.has(entry.EventBusName)) this.deliver(entry);
       return { EventId: 'simulated' };
     });
     return { body: { Entries, FailedEntryCount: Entries.filter((entry) => entry.ErrorCode).length } };

@@ -1,0 +1,29 @@
+import { readFileSync } from 'node:fs';
+import type { Invocation, Outcome } from '.';
+
+// The other side of `LambdaProcess`. It runs bare, so that what is measured is the function.
+const realNow = Date.now;
+let clockOffset = 0;
+Date.now = () => realNow() + clockOffset;
+
+/** On Linux, `maxRSS` starts at the size of the parent process. */
+function peakKilobytes(): number {
+  if (process.platform !== 'linux') return process.resourceUsage().maxRSS;
+  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))?.[1]);
+}
+
+process.on('message', async (invocation: Invocation) => {
+  clockOffset = invocation.clockOffset;
+  const [cpuBefore, startedAt] = [process.cpuUsage(), performance.now()];
+  const context = { getRemainingTimeInMillis: () => invocation.timeout - Math.round(performance.now() - startedAt) };
+  const error = await require(invocation.bundle)
+    .handler({}, context)
+    .catch((thrown: Error) => thrown.message);
+  const { user, system } = process.cpuUsage(cpuBefore);
+  process.send?.({
+    error,
+    cpuMs: (user + system) / 1000,
+    wallMs: performance.now() - startedAt,
+    peakMegabytes: peakKilobytes() / 1024,
+  } satisfies Outcome);
+});

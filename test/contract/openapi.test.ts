@@ -1,0 +1,99 @@
+import Ajv from 'ajv';
+import { isObject } from '../../lambda/issue';
+import { DAY } from '../../lambda/time';
+import { RESOLVED } from '../../simulator/jira/values';
+import { describeWith, reference } from '../support/reference-data';
+import { KINDS, on, World } from '../support/world';
+
+const SITES = {
+  cloud: {
+    file: 'cloud-v2',
+    prefix: '/rest/api/2/',
+    only: ['search/jql', 'issue/bulkfetch', 'changelog/bulkfetch', 'jql/parse', 'issue/{id}/comment'],
+  },
+  'data-center': { file: 'data-center-10', prefix: '/api/2/', only: ['search'] },
+};
+
+/** Where real sites are known to differ from their descriptions. */
+function correct(kind, { schemas }) {
+  if (kind === 'data-center') {
+    schemas.IssueBean.properties.fields = { type: 'object' };
+  } else {
+    schemas.Changelog.properties.created = { type: ['string', 'integer'] };
+    Object.assign(schemas.ChangeDetails.properties, { fromString: { type: 'string' }, toString: { type: 'string' } });
+  }
+}
+
+/** Real sites send null where the descriptions allow only absence. */
+function withoutNulls(body) {
+  // Without a prototype, or a changelog item's absent `toString` would be a function.
+  const bare = (value) => (isObject(value) ? Object.setPrototypeOf(value, null) : value);
+  return JSON.parse(JSON.stringify(body), (_, value) => bare(value) ?? undefined);
+}
+
+/** A story that makes the poller use every endpoint that it knows. */
+async function exercise(world) {
+  const [busy, resolved, deleted] = await world.follow(120);
+  for (let n = 0; n < 50; n++) {
+    world.issues.edit(busy, { summary: `Edit ${n}` });
+    world.issues.comment(busy, 'Hello');
+    world.issues.logWork(busy, 60);
+  }
+  world.issues.edit(resolved, RESOLVED);
+  world.issues.delete(deleted);
+  world.jira.pageCap = 50;
+  expect([...(await world.poll()), ...(await world.poll(DAY))]).toHaveLength(3);
+
+  const recording = world.jira.intercept;
+  const failOnce = on(
+    ({ json }) => json.expand,
+    () => ({ status: 400 }),
+    1,
+  );
+  world.jira.intercept = (request, proceed) => failOnce(request, () => recording(request, proceed));
+  await world.follow(1);
+}
+
+describeWith('openapi')("Atlassian's API description", () => {
+  test.each(KINDS)("of %s covers the poller's requests and the simulator's answers", async (kind) => {
+    const { file, prefix, only } = SITES[kind];
+    const { paths, components } = reference(`openapi/${file}`);
+    correct(kind, components);
+    const ajv = new Ajv({ strict: false, validateFormats: false, logger: false, validateSchema: false });
+    const check = (schema, value, what) => {
+      const validate = ajv.compile({ ...schema, components });
+      expect([what, validate(value) || validate.errors]).toEqual([what, true]);
+    };
+
+    const world = await World.start(kind);
+    const exchanges = new Map();
+    world.jira.intercept = async (request, proceed) => {
+      const reply = await proceed();
+      exchanges.set(`${request.operation} ${Object.keys(request.json)} ${request.json.fields} ${reply.status}`, {
+        request,
+        reply,
+      });
+      return reply;
+    };
+    await exercise(world).finally(() => world.stop());
+
+    for (const { request, reply } of exchanges.values()) {
+      const { operation, method, query, json } = request;
+      const described = paths[prefix + operation.replace('{id}', '{issueIdOrKey}')][method.toLowerCase()];
+      expect(described.deprecated).toBeFalsy();
+      expect(described.parameters?.map(({ name }) => name) ?? []).toEqual(expect.arrayContaining([...query.keys()]));
+      if (method === 'POST') {
+        const { schema } = described.requestBody.content['application/json'];
+        check({ ...components.schemas[schema.$ref.split('/').at(-1)], additionalProperties: false }, json, operation);
+      }
+      const response = described.responses[reply.status ?? 200];
+      expect(response).toBeDefined();
+      const schema = response.content?.['application/json']?.schema;
+      // Data Center describes its list of fields as one field.
+      const bodies = operation === 'field' && kind === 'data-center' ? reply.body : [reply.body];
+      for (const body of schema ? bodies : []) check(schema, withoutNulls(body), `the answer to ${operation}`);
+    }
+    const used = new Set([...exchanges.values()].map(({ request }) => request.operation));
+    expect(used).toEqual(new Set([...only, 'serverInfo', 'myself', 'field', 'issue/{id}', 'issue/{id}/worklog']));
+  });
+});

@@ -1,0 +1,16 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+// Recorded responses and Atlassian's API descriptions belong to others, so they lie outside the repository.
+const FOLDER = process.env.JIRA_EVENTS_REFERENCE_DATA ?? join(__dirname, '../../../shared');
+
+/** `describe`, or a visible skip where the data is not at hand and not required. */
+export function describeWith(subfolder) {
+  if (existsSync(join(FOLDER, subfolder)) || process.env.JIRA_EVENTS_REFERENCE_DATA) return describe;
+  process.stderr.write(`Skipping the tests that need ${subfolder}: set JIRA_EVENTS_REFERENCE_DATA to run them.\n`);
+  return describe.skip;
+}
+
+export function reference(path) {
+  return JSON.parse(readFileSync(join(FOLDER, `${path}.json`), 'utf8'));
+}
