@@ -1,0 +1,52 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import Ajv from 'ajv';
+import { jsonSchemas } from '../events';
+import { loadConfig } from '../lib/config';
+import { fileSchema, sourceSchema } from '../lib/config/schema';
+import { examples, readDoc } from './support/docs';
+import { ROOT, writeConfig } from './support/project';
+
+// The end-to-end tests run the event patterns and the TypeScript examples.
+const PAGES = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
+
+test('every config example loads', () => {
+  const configs = PAGES.flatMap((page) => examples(page, 'yaml')).map(({ code }) =>
+    loadConfig(writeConfig(code), 'deploy'),
+  );
+  expect(configs).toHaveLength(3);
+});
+
+test('every config key is described, and no other', () => {
+  const [keys] = readDoc('docs/configuration.md').split('## The query');
+  const described = keys.match(/(?<=^\| (`\w+`, )?`)\w+/gm);
+  expect(described.sort()).toEqual(Object.keys({ ...fileSchema.shape, ...sourceSchema.shape }).sort());
+});
+
+test('the example event fits the published JSON Schema of its type, and no other', () => {
+  const event = JSON.parse(examples('docs/events.md', 'json')[0].code);
+  const ajv = new Ajv({ validateFormats: false });
+  expect(Object.keys(jsonSchemas).filter((type) => ajv.validate(jsonSchemas[type], event))).toEqual([event.event_type]);
+});
+
+test('every error that is explained is one that the function has', () => {
+  const files = readdirSync(join(ROOT, 'lambda'), { recursive: true }).filter((name) => name.endsWith('.ts'));
+  const source = files.map((name) => readDoc(`lambda/${name}`)).join();
+  const cells = readDoc('docs/operations.md')
+    .split('## Errors')[1]
+    .match(/^\| `.*?` \|/gm);
+  const phrases = cells.flatMap((cell) => cell.split('`').filter((_, n) => n % 2));
+  expect(phrases.filter((phrase) => !source.includes(phrase))).toEqual([]);
+});
+
+test.each(PAGES)('the links in %s lead somewhere', (page) => {
+  const broken = [...readDoc(page).matchAll(/\]\(([^)#]*)#?([^)]*)\)/g)].filter(([, file, anchor]) => {
+    const target = file ? join(dirname(page), file) : page;
+    if (!existsSync(join(ROOT, target))) return true;
+    const anchors = readDoc(target)
+      .match(/(?<=^#+ ).*/gm)
+      ?.map((text) => text.toLowerCase().replaceAll('`', '').replaceAll(' ', '-'));
+    return anchor && !anchors.includes(anchor);
+  });
+  expect(broken.map(([link]) => link)).toEqual([]);
+});

@@ -1,0 +1,32 @@
+import { App } from 'aws-cdk-lib';
+import { Rule } from 'aws-cdk-lib/aws-events';
+import { SqsQueue } from 'aws-cdk-lib/aws-events-targets';
+import { Queue } from 'aws-cdk-lib/aws-sqs';
+import { loadConfig } from '../../lib/config';
+import { JiraEventsStack } from '../../lib/stack';
+import { examples } from '../support/docs';
+
+// The config file's stack, with a queue behind each rule helper and each documented pattern.
+const app = new App();
+const stack = new JiraEventsStack(app, loadConfig(app.node.getContext('config'), 'deploy'));
+const [source, other] = stack.sources;
+const queue = (queueName) => new SqsQueue(new Queue(stack, `${queueName}-queue`, { queueName }));
+
+source.onTaskAssigned('Assigned', { target: queue('assigned') });
+source.onTaskUpdated('Updated', { target: queue('updated') });
+source.onTaskUpdated('Priority', { fields: ['priority', 'labels'], target: queue('priority') });
+source.onTaskUnassigned('Unassigned', { target: queue('unassigned') });
+source.onStatusChanged('Moved', { target: queue('moved') });
+source.onStatusChanged('Started', { from: 'To Do', target: queue('started') });
+source.onStatusChanged('Done', { from: ['In Progress', 'In Review'], to: 'Done', target: queue('done') });
+other.onTaskAssigned('Assigned', { target: queue('other-source') });
+
+for (const { heading, code } of [...examples('docs/rules.md', 'json'), examples('README.md', 'json')[1]]) {
+  const name = `docs-${heading.toLowerCase().replaceAll(' ', '-')}`;
+  const rule = new Rule(stack, name, {
+    eventBus: source.eventBus,
+    eventPattern: JSON.parse(code),
+    targets: [queue(name)],
+  });
+  rule.node.addDependency(stack.node.findChild('Bus'));
+}
