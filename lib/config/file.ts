@@ -27,7 +27,8 @@ export class ConfigFile {
     if (undecodable >= 0)
       throw new ConfigError(`${this.place(undecodable)} is not UTF-8 text`, 'Save the file as UTF-8.');
 
-    const remedy = 'Indent with spaces, put a space after each colon, and quote a value that has special characters.';
+    const remedy =
+      'Use plain spaces, not tabs or no-break ones, put one after each colon, and quote values with special characters.';
     const [error] = [...this.document.errors, ...this.document.warnings];
     if (error)
       throw new ConfigError(`${this.place(error.pos[0])} is not valid YAML: ${error.message.split(/[:"]/)[0]}`, remedy);

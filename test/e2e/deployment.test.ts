@@ -82,7 +82,7 @@ if (!ric)
   }
 
   beforeAll(async () => {
-    moto = spawn('python3', ['-u', '-m', 'moto.server', '-H', '127.0.0.1', '-p', '0'], {
+    moto = spawn('python3', ['-u', join(__dirname, 'start_moto.py')], {
       stdio: ['ignore', 'ignore', 'pipe'],
     });
     const port = await new Promise((resolve, reject) => {
@@ -147,6 +147,7 @@ if (!ric)
     ['a lowered priority', () => issues.edit(id, { priority: priority('Low') }), ['updated', 'priority', byPerson]],
     ["a bot's comment", () => issues.comment(id, 'Hello', { by: 'bot' }), ['updated', 'docs-new-comment']],
     ['an edited comment', () => issues.editComment(id, issues.current(id).comment[0].id, 'Hi'), ['updated', byPerson]],
+    ['a huge comment', () => issues.comment(id, 'x'.repeat(300_000)), ['updated', byPerson, 'docs-new-comment']],
     [
       'an estimate',
       () => issues.edit(id, { customfield_10001: 3 }),
