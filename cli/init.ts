@@ -15,7 +15,7 @@ interface Answers {
 }
 
 const HEADER = `# Credentials come from JIRA_EMAIL and JIRA_API_TOKEN, or from a prompt.
-# Every key is described in node_modules/jira-events/docs/configuration.md.
+# Every key is described in docs/configuration.md of the jira-events package.
 `;
 
 const NEXT = `

@@ -74,7 +74,7 @@ async function gather({ credentials, settings }: SourceConfig, keys: Key[], forc
     if (forcePrompt && key !== 'email' && key !== 'client_id') missing.set(key, 'nothing was typed');
     if (missing.has(key)) continue;
     values[key] = value;
-    origins.push(value === written ? 'the config file' : `the environment (${written.match(/(?<=\$\{)\w+/g)})`);
+    origins.push(value === written ? 'the config file' : `the environment's ${written.match(/(?<=\$\{)\w+/g)}`);
   }
 
   if (missing.size > 0 && (forcePrompt || process.stdin.isTTY)) {

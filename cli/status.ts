@@ -35,7 +35,7 @@ function describe(status: Awaited<ReturnType<typeof statusOf>>): string {
     schedule: status.scheduled ? 'running' : 'stopped',
     'last good poll': status.last_good_poll ? when(status.last_good_poll) : 'none',
     'issues followed': `${status.issues_followed}`,
-    'work outstanding': `${status.work_outstanding} issues, ${status.stuck_issues} of them stuck`,
+    'work outstanding': `${status.work_outstanding}, of which stuck: ${status.stuck_issues}`,
     'last error': status.last_error ? `${when(status.last_error.at)} ${status.last_error.message}` : 'none',
   });
 }

@@ -57,7 +57,7 @@ async function watchSource(
     const nextAt = Date.now() + settings.pollInterval;
     try {
       const report = await poller.poll(new Deadline(() => DAY, signal), async () => credentials);
-      if (report && isFirst) note(`${settings.name}: following ${report.followed} issues`);
+      if (report && isFirst) note(`${settings.name}: issues followed: ${report.followed}`);
       if (once && report?.stuck) process.exitCode = 1;
     } catch (error) {
       if (once || signal.aborted || NEEDS_THE_USER.some((kind) => error instanceof kind)) throw error;

@@ -3,6 +3,7 @@ import { type DiffContext, diffFields } from './diff';
 import type { Fields } from './fields';
 import type { DiffEntry } from './schema';
 import { knownFields, newEntries, type Snapshot } from './snapshot';
+import { changesOnlyByEdit } from './system-fields';
 import { diffThread } from './threads';
 import { textOf, userId } from './values';
 
@@ -40,12 +41,19 @@ export function describeChange(snapshot: Snapshot, version: IssueVersion, contex
     entries: entries.filter((entry) => !fields.isIgnored(entry.field_id)),
     changelog,
     actors: [...changelog.map((entry) => userId(entry.author)), ...threads.flatMap(({ actors }) => actors)],
-    isEdit: history.length > 0 || [...differing].some((id) => !fields.isSelfMoving(id)),
+    isEdit:
+      history.length > 0 || [...differing].some((id) => changesOnlyByEdit(id) || isLastEdited(id, version, fields)),
   };
 }
 
 export function isEmpty({ entries, changelog }: Change): boolean {
   return entries.length + changelog.length === 0;
+}
+
+/** An app's field may differ on every read, so only the history can tell that one was edited. */
+function isLastEdited(id: string, { history, updated }: IssueVersion, fields: Fields): boolean {
+  const latest = history?.entries.filter(({ created }) => Date.parse(created) >= updated) ?? [];
+  return latest.some(({ items }) => items.some((item) => fields.idsOfItem(item).includes(id)));
 }
 
 function isIgnoredItem(item: JsonObject, differing: ReadonlySet<string>, fields: Fields): boolean {

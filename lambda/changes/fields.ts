@@ -1,6 +1,6 @@
 import { countBy } from 'es-toolkit';
 import type { FieldDefinition, JsonObject } from '../issue';
-import { BOOKKEEPING, CHANGELOG_ALIASES, ENGLISH_NAMES, SELF_MOVING } from './system-fields';
+import { BOOKKEEPING, CHANGELOG_ALIASES, ENGLISH_NAMES } from './system-fields';
 
 const fold = (name: string) => name.normalize().toLowerCase();
 
@@ -65,10 +65,6 @@ export class Fields {
 
   isBookkeeping(id: string): boolean {
     return BOOKKEEPING.test(this.kindOf(id));
-  }
-
-  isSelfMoving(id: string): boolean {
-    return SELF_MOVING.test(this.kindOf(id));
   }
 
   isIgnored(id: string): boolean {

@@ -67,6 +67,8 @@ export const CHANGELOG_ALIASES = new Map(
 /** Jira's own bookkeeping, by id or custom type: never a change. */
 export const BOOKKEEPING = /^updated$|:devsummary(cf)?$|^com\.atlassian\.jira\.ext\.charting:/;
 
-/** Fields that change with nobody editing the issue, by id or custom type. */
-export const SELF_MOVING =
-  /^(watches|votes|lastViewed|workratio|progress|aggregate\w+)$|:(gh-lexo-rank|sd-sla-field|scripted-field|count-.+)$/;
+const SELF_MOVING = /^(watches|votes|lastViewed|workratio|progress|aggregate\w+)$/;
+
+export function changesOnlyByEdit(id: string): boolean {
+  return ENGLISH_NAMES.has(id) && !SELF_MOVING.test(id);
+}

@@ -1,9 +1,10 @@
 import * as z from 'zod';
 import { IncompleteListingError } from '../errors';
+import type { HistoryEntry } from '../issue';
 import { floorTo, SECOND } from '../time';
 import { type Api, RefusedError } from './api';
 import { inStableOrder, withIds } from './jql';
-import { objectSchema, rowSchema } from './responses';
+import { issueSchema, objectSchema, rowSchema } from './responses';
 import { blameQuery, type IssuePage, LEFT_OUT, type Listing, rejectWarnings, type Search, type Stamps } from './search';
 import type { Allowance } from './transport';
 
@@ -78,6 +79,11 @@ export class DataCenterSearch implements Search {
   async readPage(ids: readonly string[], query: string | undefined, allowance: Allowance): Promise<IssuePage> {
     const issues = await this.byIds(ids, query, issuesSchema, { fields: ['*all'], expand: ['changelog'] }, allowance);
     return { issues, failed: [] };
+  }
+
+  async history(id: string, allowance: Allowance): Promise<HistoryEntry[]> {
+    const issue = await this.api.request(`issue/${id}?fields=updated&expand=changelog`, issueSchema, { allowance });
+    return issue.changelog?.histories ?? [];
   }
 
   async checkQuery(query: string): Promise<void> {

@@ -45,8 +45,8 @@ export interface Search {
   liveStamps?(ids: readonly string[]): Promise<Stamps>;
   /** Up to 100 whole issues. */
   readPage(ids: readonly string[], query: string | undefined, allowance: Allowance): Promise<IssuePage>;
-  /** An issue's whole history. Only where issues do not embed all of it. */
-  history?(id: string, allowance: Allowance): Promise<HistoryEntry[]>;
+  /** An issue's whole history, oldest first. */
+  history(id: string, allowance: Allowance): Promise<HistoryEntry[]>;
   /** Throws unless everything that the query names exists for this account. */
   checkQuery(query: string): Promise<void>;
 }

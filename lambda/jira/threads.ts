@@ -13,6 +13,11 @@ const pageSchema = z
     return { items, total: total ?? items.length };
   });
 
+export function isCutShort(issue: Issue, field: ThreadField): boolean {
+  const embedded = pageSchema.safeParse(issue.fields[field]).data;
+  return embedded !== undefined && embedded.items.length < embedded.total;
+}
+
 /** All of an issue's comments or worklogs, of which it embeds as few as 20. Undefined when it lacks the field. */
 export async function readThread(
   api: Api,

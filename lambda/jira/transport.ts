@@ -5,6 +5,8 @@ import { backoff, DAY, type Deadline, MINUTE, SECOND, sleep } from '../time';
 export const MAX_IN_FLIGHT = 4;
 const ATTEMPTS = 5;
 const TIMEOUT = 30 * SECOND;
+/** For all attempts together: a request that hangs is tried twice, and leaves time for others. */
+const PATIENCE = 1.5 * TIMEOUT;
 /** A longer wait is left to later invocations: waiting inside one is billed. */
 const LONGEST_WAIT = MINUTE;
 
@@ -24,7 +26,6 @@ export interface Exchange {
   headers?: Record<string, string>;
   body?: object;
   allowance?: Allowance;
-  attempts?: number;
 }
 
 export interface Reply {
@@ -46,11 +47,16 @@ export class Transport {
 
   /** Resolves with the first reply that is not worth another attempt. */
   async send(url: string, exchange: Exchange): Promise<Reply> {
+    let spent = 0;
     for (let attempt = 1; ; attempt++) {
-      const outcome = await this.limit(() => this.attempt(url, exchange));
+      const outcome = await this.limit(async () => {
+        await this.waitOutPause();
+        const start = Date.now();
+        return this.attempt(url, exchange).finally(() => (spent += Date.now() - start));
+      });
       if (typeof outcome !== 'string' && outcome.status !== 429 && outcome.status < 500) return outcome;
 
-      if (attempt >= (exchange.attempts ?? ATTEMPTS)) {
+      if (attempt >= ATTEMPTS || spent > PATIENCE) {
         if (typeof outcome !== 'string' && (outcome.status === 429 || this.pausedUntil > Date.now())) {
           throw new RateLimitedError(Math.max(this.pausedUntil, Date.now()));
         }
@@ -66,7 +72,6 @@ export class Transport {
 
   /** A reply, or why there is none. */
   private async attempt(url: string, { headers, body, allowance }: Exchange): Promise<Reply | string> {
-    await this.waitOutPause();
     const timeout = Math.min(TIMEOUT, this.deadline.forJira);
     if (timeout <= 0) throw new OutOfTimeError();
 

@@ -12,7 +12,7 @@ function changeOf({ jira }: Run, snapshot: Snapshot, found: Found): Change {
 /** What changed since the snapshot. It first fetches what that takes: the rest of the history, a new field's name. */
 export async function compare(run: Run, snapshot: Snapshot, found: Found): Promise<Change> {
   const { search, catalog, api } = run.jira;
-  if (search.history && lacksEntries(snapshot, found.history)) {
+  if (lacksEntries(snapshot, found.history)) {
     const entries = await search.history(found.issue.id, new Allowance(ISSUE_BYTES));
     // The whole history may be ahead of the issue. What is, belongs to the next version.
     const total = found.history?.total ?? entries.length;
@@ -31,6 +31,6 @@ export async function isCurrent(run: Run, found: Found): Promise<boolean> {
   if (!run.jira.search.readsFromIndex) return true;
   const live = await run.jira.reader.readLive(found.issue.id, new Allowance(ISSUE_BYTES));
   if (live.kind === 'unreadable') throw live.error;
-  if (live.kind === 'missing' || live.updated !== found.updated) return false;
+  if (live.kind === 'missing' || live.updated !== found.updated || live.issue.fields.archiveddate) return false;
   return !changeOf(run, firstSnapshot(found, 0), live).isEdit;
 }

@@ -1,3 +1,4 @@
+import { difference } from 'es-toolkit';
 import { type Departure, taskUnassigned } from '../changes/events';
 import type { Snapshot } from '../changes/snapshot';
 import type { Found, Reading } from '../jira/reader';
@@ -5,10 +6,10 @@ import { isKnown, type Stamps } from '../jira/search';
 import type { Packed } from '../state/packed';
 import type { Row } from '../state/rows';
 import { DAY, INDEX_LAG, MINUTE } from '../time';
-import { inBatches, type Judge, settle, type Verdict } from './batches';
+import { inBatches } from './batches';
 import { compare, isCurrent } from './compare';
-import { keyOf } from './follow';
 import type { Run } from './run';
+import { type Judge, settle, type Verdict } from './settle';
 import { eventContext, openSnapshot, toStep } from './steps';
 
 /** For this long after an arrival, a lagging node may not have heard of it. */
@@ -30,7 +31,7 @@ export function confirmDepartures(run: Run, suspects: readonly string[], listing
     const matching = await jira.search.matching(batch, jira.query);
     for (const [id, stamp] of matching) listing.set(id, stamp);
     const absent = batch.filter((id) => !matching.has(id));
-    if (absent.length === 0) return;
+    if (absent.length === 0) return [];
 
     const needsNoDiff = (id: string) => ledger.rows.get(id)?.state === 'pending' || ledger.dropped.has(id);
     const toRead = absent.filter((id) => !(indexed.has(id) && needsNoDiff(id)));
@@ -38,7 +39,9 @@ export function confirmDepartures(run: Run, suspects: readonly string[], listing
     await jira.prove();
 
     const judge: Judge = (id, snapshot) => judgeAbsence(run, id, readings.get(id), indexed.get(id), snapshot);
-    await settle(run, absent, judge, (id) => keyOf(readings.get(id)));
+    const unread = toRead.filter((id) => !readings.has(id));
+    await settle(run, difference(absent, unread), judge, readings);
+    return unread;
   });
 }
 

@@ -50,11 +50,14 @@ async function listPreviousQuery({ ledger, jira }: Run): Promise<Stamps | undefi
   }
 }
 
-export async function endFirstRunIfDone({ ledger }: Run, listing: Stamps): Promise<void> {
-  const { baseline, dropped } = ledger;
+/** Strikes off the dropped issues that have left or match after all, and ends the first run when none is left to do. */
+export async function updateFirstRun({ ledger }: Run, listing: Stamps): Promise<void> {
+  const { baseline } = ledger;
   if (!baseline?.firstRun) return;
-  const open = ledger.idsWhere(
-    ({ state }, id) => state === 'pending' || (state === 'followed' && dropped.has(id) && !listing.has(id)),
+  const dropped = baseline.firstRun.dropped.filter(
+    (id) => ledger.rows.get(id)?.state === 'followed' && !listing.has(id),
   );
-  if (open.length === 0) await ledger.setBaseline({ ...baseline, firstRun: undefined });
+  const isDone = dropped.length + ledger.idsWhere((row) => row.state === 'pending').length === 0;
+  if (!isDone && dropped.length === baseline.firstRun.dropped.length) return;
+  await ledger.setBaseline({ ...baseline, firstRun: isDone ? undefined : { ...baseline.firstRun, dropped } });
 }

@@ -2,9 +2,10 @@ import { JiraEventsError } from '../errors';
 import type { Reading } from '../jira/reader';
 import { isKnown, type Stamps } from '../jira/search';
 import { hasLeft } from '../state/rows';
-import { inBatches, type Judge, settle } from './batches';
+import { inBatches } from './batches';
 import { judgeMatch } from './judge-match';
 import type { Run } from './run';
+import { type Judge, settle } from './settle';
 
 /**
  * Reads listed issues and publishes their arrivals and updates. Those that turn out not to match after all are added
@@ -14,7 +15,7 @@ export function follow(run: Run, ids: readonly string[], listing: Stamps, doubte
   const { jira, ledger } = run;
   return inBatches(run, ids, async (batch, allowance) => {
     const readings = await jira.reader.read(batch, jira.query, allowance);
-    const unproven = batch.filter((id) => needsConfirming(run, id, readings.get(id), listing.get(id)));
+    const unproven = [...readings.keys()].filter((id) => needsConfirming(run, id, readings.get(id), listing.get(id)));
     const confirmed = unproven.length > 0 ? await jira.search.matching(unproven, jira.query) : undefined;
     if (batch.some((id) => readings.get(id)?.kind === 'missing')) await jira.prove();
 
@@ -36,7 +37,8 @@ export function follow(run: Run, ids: readonly string[], listing: Stamps, doubte
       const isStale = reading.updated < (isKnown(listed) ? listed : 0);
       return isAhead || isStale ? 'wait' : judgeMatch(run, reading, snapshot);
     };
-    await settle(run, batch, judge, (id) => keyOf(readings.get(id)));
+    await settle(run, [...readings.keys()], judge, readings);
+    return batch.filter((id) => !readings.has(id));
   });
 }
 
@@ -54,8 +56,4 @@ function needsConfirming(
   if (isKnown(listed)) return reading.updated !== listed;
   // Confirming all of a large first run would triple its requests, so there only what was edited since the listing is.
   return row?.state !== 'pending' || (reading.updated > startedAt && reading.updated <= Date.now());
-}
-
-export function keyOf(reading: Reading | undefined): string | undefined {
-  return reading?.kind === 'found' ? reading.issue.key : undefined;
 }

@@ -5,9 +5,9 @@ import type { Found } from '../jira/reader';
 import type { Packed } from '../state/packed';
 import { hasLeft, type Row } from '../state/rows';
 import { INDEX_LAG, SECOND } from '../time';
-import type { Verdict } from './batches';
 import { compare, isCurrent } from './compare';
 import type { Run } from './run';
+import type { Verdict } from './settle';
 import { eventContext, openSnapshot, toStep } from './steps';
 
 /** What to do about a version of an issue that is known to match. */

@@ -40,7 +40,8 @@ function queueOf({ settings, startedAt }: Run, row: Row | undefined, stamp: numb
   if (row.state === 'pending') return 'initial';
   if (settings.track === 'created') return hasLeft(row) && row.sequence === 0 ? 'arrivals' : undefined;
   if (hasLeft(row)) return isKnown(stamp) && stamp < row.updated ? undefined : 'arrivals';
+  // Apart from the changed ones, which an issue that fails slowly would hold up.
+  if (row.readUntil && row.readUntil <= startedAt) return 'retries';
   if (stamp > row.updated || row.absentSince) return 'changed';
-  if (!row.readUntil) return undefined;
-  return row.readUntil <= startedAt ? 'retries' : 'unsettled';
+  return row.readUntil ? 'unsettled' : undefined;
 }

@@ -1,6 +1,6 @@
 import type { Stamps } from '../jira/search';
 import { confirmDepartures } from './departures';
-import { beginFirstRun, endFirstRunIfDone, isNewScope } from './first-run';
+import { beginFirstRun, isNewScope, updateFirstRun } from './first-run';
 import { follow } from './follow';
 import { awaitsResync } from './judge-match';
 import { plan } from './plan';
@@ -36,8 +36,8 @@ export async function poll(run: Run): Promise<void> {
   await follow(run, work.initial, listing, doubted);
   await follow(run, run.resyncs > 0 ? owed() : [], listing, doubted);
   await confirmDepartures(run, lost, listing);
-  await follow(run, work.unsettled, listing, doubted);
-  await endFirstRunIfDone(run, listing);
+  await follow(run, [...lost.filter((id) => listing.has(id)), ...work.unsettled], listing, doubted);
+  await updateFirstRun(run, listing);
 }
 
 async function list(run: Run): Promise<Stamps> {

@@ -1,8 +1,9 @@
 import { taskUnassigned } from '../changes/events';
 import { SiteChangedError } from '../errors';
 import type { Row } from '../state/rows';
-import { inBatches, type Judge, settle } from './batches';
+import { inBatches } from './batches';
 import type { Run } from './run';
+import { type Judge, settle } from './settle';
 import { eventContext, openSnapshot, toStep } from './steps';
 
 /** Ids from two sites are never compared. */
@@ -35,7 +36,7 @@ async function retire(run: Run, siteUrl: string): Promise<boolean> {
     return toStep(run, id, { event, row: retired, snapshot: null, replaces });
   };
   const followed = () => ledger.idsWhere((row) => row.state === 'followed');
-  await inBatches(run, followed(), (batch) => settle(run, batch, judge));
+  await inBatches(run, followed(), (batch) => settle(run, batch, judge).then(() => []));
   if (ledger.held.size > 0 || followed().length > 0) return false;
 
   const marks = new Map<string, Row | null>();

@@ -5,8 +5,9 @@ import { LEFT_OUT } from '../jira/search';
 import { MAX_IN_FLIGHT } from '../jira/transport';
 import { hasLeft } from '../state/rows';
 import { DAY, HOUR } from '../time';
-import { BATCH_SIZE, readAgain } from './batches';
+import { BATCH_SIZE } from './batches';
 import type { Run } from './run';
+import { readAgain } from './settle';
 
 /** Once a day: checks the query, forgets issues that left a day ago, and looks for changes that no listing showed. */
 export async function sweep(run: Run): Promise<void> {

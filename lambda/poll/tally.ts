@@ -38,7 +38,7 @@ export class Tally {
 
   /** Some stuck or postponed issues are no failure. Nothing but those is. */
   assertUseful(): void {
-    if (this.planned > 0 && this.reached === 0) throw new OutOfTimeError();
+    if (this.planned > 0 && this.reached + this.committed === 0) throw new OutOfTimeError();
     if (this.committed === 0) this.assertNoOutage([...this.stuck.keys()], 2);
   }
 

@@ -4,8 +4,8 @@ import { useWorld } from '../support/use-world';
 import { isBulkRead, KINDS, on, type World } from '../support/world';
 
 const REQUESTS = {
-  cloud: { firstRun: 9, warm: 3, cold: 6, changed: 5, left: 10, sweep: 6 },
-  'data-center': { firstRun: 9, warm: 2, cold: 5, changed: 4, left: 8, sweep: 3 },
+  cloud: { firstRun: 9, warm: 3, cold: 6, changed: 5, left: 10, sweep: 7 },
+  'data-center': { firstRun: 9, warm: 2, cold: 5, changed: 4, left: 8, sweep: 4 },
 };
 
 describe.each(KINDS)('what 300 issues cost on %s', (kind) => {

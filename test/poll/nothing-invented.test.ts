@@ -8,6 +8,12 @@ import { brief, isBulkRead, isListing, KINDS, on, type World } from '../support/
 let world: World;
 const EMPTY = { issues: [], total: 0, isLast: true };
 
+const archived = (version) => ({
+  ...version,
+  fields: { ...version.fields, archiveddate: '2030-01-01' },
+  indexedAt: Date.now(),
+});
+
 async function expectFailureAndSilence(message) {
   await expect(world.poll()).rejects.toThrow(message);
   expect(world.take()).toEqual([]);
@@ -144,6 +150,7 @@ describe.each(KINDS)('nothing is invented on %s', (kind) => {
   test.each([
     ['resolved', (id) => world.issues.edit(id, RESOLVED)],
     ['deleted', (id) => world.issues.delete(id)],
+    ['archived', (id) => world.issues.versions.get(id).push(archived(world.issues.current(id)))],
   ])('11: a stale search does not bring back an issue that was %s, within the second or later', async (_, leave) => {
     await world.poll();
     for (const wait of [1, MINUTE]) {

@@ -4,7 +4,7 @@ import { RESOLVED } from '../../simulator/jira/values';
 import { advance } from '../support/clock';
 import { crashAt, halfProcessed, replyLost } from '../support/faults';
 import { useWorld } from '../support/use-world';
-import { brief, isBulkRead, KINDS, on, TIMEOUT, type World } from '../support/world';
+import { brief, isBulkRead, isListing, KINDS, on, TIMEOUT, type World } from '../support/world';
 
 describe.each(KINDS)('nothing is lost on %s', (kind) => {
   let world: World;
@@ -256,5 +256,110 @@ describe.each(KINDS)('nothing is lost on %s', (kind) => {
     }
     world.aws.refuse = undefined;
     expect((await world.poll(HOUR)).map(({ data }) => data.summary)).toEqual(['One', 'Two']);
+  });
+});
+
+describe.each(KINDS)('slow and awkward issues on %s', (kind) => {
+  let world: World;
+  useWorld(kind, (started) => (world = started));
+  const withLongThread = (id) =>
+    Array.from({ length: 21 }, () => world.issues.logWork(id, 60, { at: Date.now() - DAY }));
+
+  test('6: issues that each take a request are committed as they are read, so a slow Jira is caught up with', async () => {
+    world.seed(200).forEach(withLongThread);
+    world.jira.intercept = on('issue/{id}/worklog', (_, proceed) => advance(3 * SECOND) ?? proceed());
+    const counts = [(await world.poll()).length, (await world.poll()).length, (await world.poll()).length];
+    expect([counts[0] < 200, counts[0] + counts[1] + counts[2]]).toEqual([true, 200]);
+  });
+
+  test('7: an issue whose thread hangs is stuck alone', async () => {
+    const [bad, good] = await world.follow(2);
+    withLongThread(bad);
+    for (const id of [bad, good]) world.issues.edit(id, { summary: 'New' });
+    world.jira.intercept = on('issue/{id}/worklog', () => advance(30 * SECOND) ?? 'reset');
+    expect(brief(await world.poll())).toEqual([`updated ${good}`]);
+    expect(world.metric('StuckIssues').at(-1)).toBe(1);
+  });
+
+  test('7: two bad issues are stuck, and no outage', async () => {
+    world.seed(2).forEach(withLongThread);
+    world.jira.intercept = on('issue/{id}/worklog', () => ({ status: 500 }));
+    await world.poll();
+    expect(world.metric('StuckIssues')).toEqual([2]);
+  });
+
+  test('a read that stays stale for over an hour counts as stuck', async () => {
+    const [id] = world.seed(1);
+    let old: unknown;
+    world.jira.intercept = on(isBulkRead, async (_, proceed) => (old ??= await proceed()));
+    await world.poll();
+    world.issues.edit(id, { summary: 'New' });
+    for (const wait of [MINUTE, 2 * HOUR]) await world.poll(wait);
+    expect(world.metric('StuckIssues')).toEqual([0, 0, 1]);
+  });
+
+  test("an app's field that differs on every read neither causes events nor holds them back", async () => {
+    let reads = 0;
+    world.jira.intercept = async (_, proceed) => {
+      const reply = await proceed();
+      for (const { fields } of reply.body.issues ?? [reply.body])
+        if (fields?.summary) fields.customfield_10001 = reads++;
+      return reply;
+    };
+    const id = world.issues.create();
+    await world.poll(1);
+    world.issues.edit(id, { summary: 'New' });
+    expect([...(await world.poll()), ...(await world.poll()), ...(await world.poll())]).toHaveLength(1);
+    world.issues.hidden.add(id);
+    await world.poll();
+    world.issues.hidden.clear();
+    expect(brief(await world.poll())).toEqual([`assigned ${id}`]);
+  });
+
+  test('the second of two edits in one second is found though its history came with the first', async () => {
+    const [id] = await world.follow(1);
+    world.issues.edit(id, { summary: 'New' });
+    world.issues.edit(id, { customfield_10001: 5 }, { lag: 90 * SECOND });
+    const events = [...(await world.poll()), ...(await world.poll())];
+    expect(events.flatMap(({ data }) => data.changed_fields)).toEqual(['summary', 'customfield_10001']);
+  });
+
+  test('history that is ahead of the index waits for its own event', async () => {
+    const [id] = await world.follow(1);
+    world.issues.edit(id, { summary: 'New' }, { by: 'ann' });
+    advance(5 * SECOND);
+    world.issues.edit(id, RESOLVED, { by: 'bot', lag: 90 * SECOND });
+    const events = [...(await world.poll()), ...(await world.poll())];
+    expect(events.at(-1).data).toMatchObject({
+      reason: 'no_longer_matches',
+      actors: expect.arrayContaining(['id-bot']),
+    });
+  });
+
+  test('history that a bulk read cuts short is fetched whole', async () => {
+    const [id] = await world.follow(1);
+    world.jira.intercept = on(isBulkRead, async (_, proceed) => {
+      const reply = await proceed();
+      reply.body.issues[0].changelog.histories.length = 1;
+      return reply;
+    });
+    for (const summary of ['One', 'Two', 'An issue']) world.issues.edit(id, { summary });
+    expect((await world.poll())[0].data.changelog).toHaveLength(3);
+  });
+
+  test('an issue that was lost and that only a direct question finds again is read', async () => {
+    const [id] = await world.follow(2);
+    world.jira.intercept = on(
+      ({ json }) => json.jql && !json.jql.includes('10002'),
+      async (_, proceed) => {
+        const { body } = await proceed();
+        return { body: { ...body, issues: body.issues.filter((issue) => issue.id !== id), total: 0 } };
+      },
+    );
+    await world.poll();
+    const hideFromListings = world.jira.intercept;
+    world.jira.intercept = on(isListing, hideFromListings);
+    world.issues.edit(id, { summary: 'New' });
+    expect(brief(await world.poll())).toEqual([`updated ${id}`]);
   });
 });

@@ -100,6 +100,20 @@ describe.each(KINDS)('settings on %s', (kind) => {
     ]);
   });
 
+  test('a dropped issue that returns later leaves for its own reason, though the first run is still open', async () => {
+    const [id] = await world.follow(1);
+    const [stuck] = world.seed(1, { assignee: null, labels: ['new'] });
+    world.aws.intercept = on('PutObject', () => ({ status: 403 }));
+    world.issues.drift(stuck, { description: 'x'.repeat(300_000) });
+    world.deploy({ jql: 'labels = new' });
+    const events = await world.poll();
+    for (const labels of [['new'], []]) {
+      world.issues.edit(id, { labels });
+      events.push(...(await world.poll()));
+    }
+    expect(events.map(({ data }) => data.reason)).toEqual(['query_changed', undefined, 'no_longer_matches']);
+  });
+
   test('a new account is a change of query', async () => {
     const [mine] = await world.follow(1);
     const [hers] = world.seed(1, { assignee: { accountId: 'id-ann', name: 'ann', displayName: 'Ann' } });
