@@ -45,7 +45,6 @@ export class Connection {
     return new Connection(api, settings, site, user, catalog, last !== undefined);
   }
 
-  /** An idle poll does not spend a request on this. */
   async currentSite(): Promise<Site> {
     if (!this.isSiteFresh) this.site = await describeSite(this.api);
     this.isSiteFresh = true;

@@ -5,38 +5,15 @@ import { follow } from './follow';
 import { awaitsResync } from './judge-match';
 import { plan } from './plan';
 import type { Run } from './run';
-import { assertSameSite, settleSite } from './site-change';
+import { confirmSameSite, settleSite } from './site-change';
 import { sweep } from './sweep';
 
 /** One poll, once the lease is held and old work is finished. What time does not allow, the next poll finds again. */
 export async function poll(run: Run): Promise<void> {
-  const { jira, ledger, progress } = run;
   if (!(await settleSite(run))) return;
   const listing = await list(run);
   await sweep(run);
-
-  let work = plan(run, listing);
-  const owed = () => ledger.idsWhere((row, id) => awaitsResync(run, row) && listing.has(id));
-  if (Object.values(work).some((ids) => ids.length > 0)) {
-    await jira.currentSite();
-    assertSameSite(run);
-  }
-
-  // The most urgent goes first.
-  const doubted = new Set<string>();
-  const { suspects, lost } = work;
-  const sawAllSuspects = await confirmDepartures(run, suspects, listing);
-  if (suspects.length > 0) work = plan(run, listing);
-  const sawAllChanges = await follow(run, work.changed, listing, doubted);
-  if (sawAllSuspects && sawAllChanges) progress.watermark = run.startedAt;
-
-  await follow(run, work.arrivals, listing, doubted);
-  await follow(run, work.retries, listing, doubted);
-  await confirmDepartures(run, [...doubted], listing);
-  await follow(run, work.initial, listing, doubted);
-  await follow(run, run.resyncs > 0 ? owed() : [], listing, doubted);
-  await confirmDepartures(run, lost, listing);
-  await follow(run, [...lost.filter((id) => listing.has(id)), ...work.unsettled], listing, doubted);
+  await publishChanges(run, listing);
   await updateFirstRun(run, listing);
 }
 
@@ -51,4 +28,28 @@ async function list(run: Run): Promise<Stamps> {
   else if (stamps.size === 0) await jira.prove();
   else await jira.checkQueryOnce();
   return stamps;
+}
+
+/** The most urgent goes first. */
+async function publishChanges(run: Run, listing: Stamps): Promise<void> {
+  let work = plan(run, listing);
+  if (Object.values(work).some((ids) => ids.length > 0)) await confirmSameSite(run);
+  const doubted = new Set<string>();
+  const read = (ids: string[]) => follow(run, ids, listing, doubted);
+  const confirm = (ids: string[]) => confirmDepartures(run, ids, listing);
+
+  const { suspects, lost } = work;
+  const sawAllSuspects = await confirm(suspects);
+  // Those that match after all are back in the listing, and may have changed.
+  if (suspects.length > 0) work = plan(run, listing);
+  const sawAllChanges = await read(work.changed);
+  if (sawAllSuspects && sawAllChanges) run.progress.watermark = run.startedAt;
+
+  await read(work.arrivals);
+  await read(work.retries);
+  await confirm([...doubted]);
+  await read(work.initial);
+  await read(run.ledger.idsWhere((row, id) => awaitsResync(run, row) && listing.has(id)));
+  await confirm(lost);
+  await read([...lost.filter((id) => listing.has(id)), ...work.unsettled]);
 }

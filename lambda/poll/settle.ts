@@ -29,6 +29,7 @@ export async function settle(
   try {
     for (const id of ids) {
       run.tally.waiting.delete(id);
+      run.tally.stuck.delete(id);
       verdicts.set(id, await openSnapshots(() => judge(id, snapshots.get(id))).catch(blameOnIssue));
     }
   } catch (error) {

@@ -7,9 +7,15 @@ import { type Judge, settle } from './settle';
 import { eventContext, openSnapshot, toStep } from './steps';
 
 /** Ids from two sites are never compared. */
-export function assertSameSite({ ledger, jira, settings }: Run): void {
+function assertSameSite({ ledger, jira, settings }: Run): void {
   const stored = ledger.baseline?.site ?? jira.site.baseUrl;
   if (stored !== jira.site.baseUrl) throw new SiteChangedError(settings.name, stored, jira.site.baseUrl);
+}
+
+/** Before any event: a warm function's idle polls do not ask which site it is. */
+export async function confirmSameSite(run: Run): Promise<void> {
+  await run.jira.currentSite();
+  assertSameSite(run);
 }
 
 /** Throws if the site has changed, unless a resync permits that. Resolves with whether the poll can go on. */
