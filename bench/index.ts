@@ -83,30 +83,19 @@ async function measureScenarios(kind: Kind): Promise<void> {
 
 /** The plain method takes an issue at a time, so its 10,000 are reckoned from 1,000 rather than waited for. */
 async function measureWithLatency(): Promise<void> {
-  const firstRun = (method: Method, kind: Kind, size: number) =>
+  const seconds = (method: Method, kind: Kind, size: number) =>
     withRig(method, kind, size, async (rig) => {
       [rig.jira.latency, rig.aws.latency] = [150, 5];
-      return (await rig.measure(size)).wallMs / 1000;
+      return { firstRun: (await rig.measure(size)).wallMs / 1000, idle: (await rig.measure(0)).wallMs / 1000 };
     });
-  heading(
-    'first run, 150 ms to Jira and 5 ms to AWS',
-    'plain, 1,000',
-    'ours, 1,000',
-    'ours, 10,000',
-    'faster at 10,000',
-  );
+  heading('with latency', 'plain, 1,000', 'ours, 1,000', 'ours, 10,000', 'faster at 10,000', 'ours, idle at 1,000');
   for (const kind of KINDS) {
-    const [plain, small, large] = [
-      await firstRun('plain', kind, 1000),
-      await firstRun('ours', kind, 1000),
-      await firstRun('ours', kind, 10_000),
-    ];
-    row(
-      kind,
-      ...[plain, small, large].map((seconds) => `${number(seconds, 1)} s`),
-      `${number((10 * plain) / large)} times`,
-    );
-    hold(`${kind}, seconds for a first run with latency`, large, (10 * plain) / 50);
+    const plain = await seconds('plain', kind, 1000);
+    const small = await seconds('ours', kind, 1000);
+    const large = await seconds('ours', kind, 10_000);
+    const firstRuns = [plain, small, large].map(({ firstRun }) => `${number(firstRun, 1)} s`);
+    row(kind, ...firstRuns, `${number((10 * plain.firstRun) / large.firstRun)} times`, `${number(small.idle, 2)} s`);
+    hold(`${kind}, seconds for a first run with latency`, large.firstRun, (10 * plain.firstRun) / 50);
   }
 }
 

@@ -6,6 +6,7 @@ import { JiraEventsStack } from '../lib/stack';
 try {
   const app = new App();
   new JiraEventsStack(app, loadConfig(app.node.tryGetContext('config') ?? DEFAULT_CONFIG, 'deploy'));
+  app.synth();
 } catch (error) {
   console.error(messageOf(error));
   process.exit(1);

@@ -1,6 +1,3 @@
-import { existsSync } from 'node:fs';
-import { type Config, DEFAULT_CONFIG, loadConfig } from '../lib/config';
-
 export interface AwsOptions {
   config: string;
   stack?: string;
@@ -14,9 +11,4 @@ export const AWS_REMEDY = 'Check your AWS credentials, profile and region (--pro
 export function clientConfig({ profile, region }: AwsOptions): { profile?: string; region?: string } {
   const chosen = region ?? process.env.AWS_REGION ?? process.env.AWS_DEFAULT_REGION;
   return { ...(profile && { profile }), ...(chosen && { region: chosen }) };
-}
-
-/** With --stack, or with the default stack, these commands need no config file. */
-export function optionalConfig({ config }: AwsOptions): Config | undefined {
-  return config === DEFAULT_CONFIG && !existsSync(config) ? undefined : loadConfig(config, 'manage');
 }

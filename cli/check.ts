@@ -4,12 +4,12 @@ import { describeSite, listFields, searchOf } from '../lambda/jira/site';
 import { queryOf } from '../lambda/settings';
 import { loadConfig, type SourceConfig } from '../lib/config';
 import { signIn } from './sign-in';
-import { select } from './sources';
-import { labelled, note, print, toJson } from './terminal';
+import { reportFailure, select } from './sources';
+import { type Ask, asking, labelled, print, toJson } from './terminal';
 
-async function examine(source: SourceConfig) {
+async function examine(source: SourceConfig, ask: Ask) {
   const { settings } = source;
-  const { site, credentials, user } = await signIn(source);
+  const { site, credentials, user } = await signIn(source, ask);
   const api = site.api(credentials);
   const info = await describeSite(api);
   const search = searchOf(info, api);
@@ -51,13 +51,12 @@ export async function check(name: string | undefined, options: { config: string;
   const results: object[] = [];
   for (const source of select(loadConfig(options.config, 'local').sources, name)) {
     try {
-      const found = await examine(source);
+      const found = await asking((ask) => examine(source, ask));
       results.push({ ok: true, ...found });
       if (!options.json) print(describe(found));
     } catch (error) {
       results.push({ ok: false, source: source.settings.name, error: messageOf(error) });
-      note(`${source.settings.name}: ${messageOf(error)}`);
-      process.exitCode = 1;
+      reportFailure(source.settings, error);
     }
   }
   if (options.json) console.log(toJson({ sources: results }, 2));

@@ -5,8 +5,10 @@ import { GetScheduleCommand, SchedulerClient } from '@aws-sdk/client-scheduler';
 import { type Deployment, fromEnvironment } from '../lambda/environment';
 import { awsFailure, JiraEventsError } from '../lambda/errors';
 import { Table } from '../lambda/state/table';
+import { loadStackName } from '../lib/config';
 import { DEFAULT_STACK_NAME } from '../lib/config/schema';
-import { AWS_REMEDY, type AwsOptions, clientConfig, optionalConfig } from './aws';
+import { AWS_REMEDY, type AwsOptions, clientConfig } from './aws';
+import { lacksConfig } from './sources';
 
 export interface DeployedSource extends Deployment {
   stack: string;
@@ -18,7 +20,7 @@ export interface DeployedSource extends Deployment {
 
 /** The sources of a stack and of those nested in it, known by their functions' environment. */
 export async function findSources(options: AwsOptions): Promise<DeployedSource[]> {
-  const stack = options.stack ?? optionalConfig(options)?.stackName ?? DEFAULT_STACK_NAME;
+  const stack = options.stack ?? (lacksConfig(options) ? DEFAULT_STACK_NAME : loadStackName(options.config));
   const aws = clientConfig(options);
   const failure = awsFailure(`read the stack ${stack}`, `Deploy it, or name another with --stack. ${AWS_REMEDY}`);
   const resources = await listResources(new CloudFormationClient(aws), stack).catch(failure);

@@ -1,11 +1,11 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { stringify } from 'yaml';
 import { ConfigError } from '../lambda/errors';
 import { DEFAULT_JQL } from '../lambda/jira/jql';
 import { DEFAULT_CONFIG } from '../lib/config';
 import { fileSchema } from '../lib/config/schema';
-import { asking, print } from './terminal';
+import { asking, labelled, print } from './terminal';
 
 interface Answers {
   url?: string;
@@ -18,22 +18,13 @@ const HEADER = `# Credentials come from JIRA_EMAIL and JIRA_API_TOKEN, or from a
 # Every key is described in docs/configuration.md of the jira-events package.
 `;
 
-const NEXT = `
-Next:
-  npx jira-events check   try the token and the query
-  npx jira-events watch   see the events, with no AWS account
-  npx jira-events login   store the token in AWS
-  npx cdk deploy          after npx cdk bootstrap, once for each account and region`;
+const CDK_JSON = `${JSON.stringify({ app: `node -e "require('jira-events/app')"` }, null, 2)}\n`;
 
 export async function init({ config: path, ...flags }: Answers & { config: string }): Promise<void> {
-  const cdkJson = {
-    app: `node -e "require('jira-events/app')"`,
-    ...(path !== DEFAULT_CONFIG && { context: { config: path } }),
-  };
   const hasConfig = existsSync(path);
   const files = {
     [path]: hasConfig ? '' : configText(flags.url ? flags : await askFor(flags)),
-    'cdk.json': `${JSON.stringify(cdkJson, null, 2)}\n`,
+    'cdk.json': CDK_JSON,
     '.gitignore': `node_modules/\ncdk.out/\nsam-env.json\n${path}\n`,
   };
   for (const [name, text] of Object.entries(files)) {
@@ -45,9 +36,22 @@ export async function init({ config: path, ...flags }: Answers & { config: strin
       print(`Wrote ${name}.`);
     }
   }
-  if (hasConfig && flags.url)
+  if (hasConfig && Object.keys(flags).length > 0)
     throw new ConfigError(`${path} was not changed`, 'Edit it, or name a new file with --config.');
-  print(NEXT);
+  if (!readFileSync('.gitignore', 'utf8').includes(path))
+    print(`Add ${path} to .gitignore before you put a token in it.`);
+  print(nextSteps(path));
+}
+
+function nextSteps(path: string): string {
+  const [flag, context] = path === DEFAULT_CONFIG ? ['', ''] : [` --config ${path}`, ` -c config=${path}`];
+  return labelled(`\nNext${flag && ' (for a second deployment in one account, first set stack_name)'}:`, {
+    [`npx jira-events check${flag}`]: 'try the token and the query',
+    [`npx jira-events watch${flag}`]: 'see the events, with no AWS account',
+    [`npx jira-events login${flag}`]: 'store the token in AWS',
+    [`npx cdk bootstrap${context}`]: 'once for each account and region',
+    [`npx cdk deploy${context}`]: 'start polling',
+  });
 }
 
 function askFor(flags: Answers): Promise<Answers> {

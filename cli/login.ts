@@ -12,42 +12,48 @@ import { loadConfig, type SourceConfig } from '../lib/config';
 import { AWS_REMEDY, type AwsOptions, clientConfig } from './aws';
 import { findSources } from './deployed';
 import { signIn } from './sign-in';
-import { select } from './sources';
-import { print } from './terminal';
+import { lacksConfig, reportFailure, select } from './sources';
+import { type Ask, asking, print } from './terminal';
 
-export async function login(
-  name: string | undefined,
-  options: AwsOptions & { prompt?: boolean; caBundle?: string },
-): Promise<void> {
-  const sources = options.stack ? await deployedSources(options) : loadConfig(options.config, 'manage').sources;
-  const client = new SecretsManagerClient(clientConfig(options));
-  for (const source of select(sources, name)) {
-    const { credentials, user, origin } = await signIn(source, options.prompt);
-    const say = (text: string) => print(`${source.settings.name}: ${text}`);
-    if (!credentials) {
-      say('polls anonymously, and needs no secret.');
-      continue;
-    }
-    const route = credentials.cloud_id ? ", through Atlassian's gateway" : '';
-    say(`Jira accepts the credentials from ${origin} as ${user.name}${route}.`);
-    say(
-      await store(client, source.secret, credentials).catch(
-        awsFailure(`write the secret ${source.secret}`, AWS_REMEDY),
-      ),
-    );
-  }
+interface LoginOptions extends AwsOptions {
+  prompt?: boolean;
+  caBundle?: string;
 }
 
-/** For a CDK app that has no config file. */
-async function deployedSources(options: AwsOptions & { caBundle?: string }): Promise<SourceConfig[]> {
-  const sources = await findSources(options);
-  return sources.map(({ settings, secret = '' }) => ({
-    settings,
-    secret,
-    credentials: {},
-    vpc: undefined,
-    caBundle: options.caBundle,
-  }));
+export async function login(name: string | undefined, options: LoginOptions): Promise<void> {
+  const configured = options.stack && lacksConfig(options) ? [] : loadConfig(options.config, 'manage').sources;
+  const sources = select(options.stack ? await asDeployed(configured, options) : configured, name);
+  await asking(async (ask) => {
+    for (const source of sources)
+      await loginTo(source, options, ask).catch((error) => reportFailure(source.settings, error));
+  });
+}
+
+/** The stack knows the sites and the secrets. A config file, if there is one, may know the credentials. */
+async function asDeployed(configured: SourceConfig[], options: AwsOptions): Promise<SourceConfig[]> {
+  return (await findSources(options)).map(({ settings, secret = '' }) => {
+    const same = configured.find(
+      (source) => source.settings.name === settings.name && source.settings.url === settings.url,
+    );
+    return { credentials: {}, vpc: undefined, caBundle: undefined, ...same, settings, secret };
+  });
+}
+
+async function loginTo(source: SourceConfig, options: LoginOptions, ask: Ask): Promise<void> {
+  const { credentials, user, origin } = await signIn(
+    { ...source, caBundle: options.caBundle ?? source.caBundle },
+    ask,
+    options.prompt,
+  );
+  const say = (text: string) => print(`${source.settings.name}: ${text}`);
+  if (!credentials) return say('polls anonymously, and needs no secret.');
+  say(
+    `Jira accepts the credentials from ${origin} as ${user.name}${credentials.cloud_id ? ", through Atlassian's gateway" : ''}.`,
+  );
+  const client = new SecretsManagerClient(clientConfig(options));
+  say(
+    await store(client, source.secret, credentials).catch(awsFailure(`write the secret ${source.secret}`, AWS_REMEDY)),
+  );
 }
 
 async function store(client: SecretsManagerClient, SecretId: string, credentials: Credentials): Promise<string> {

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { ConfigError, messageOf } from '../lambda/errors';
 import { DEFAULT_CONFIG } from '../lib/config';
@@ -9,6 +8,7 @@ import { init } from './init';
 import { login } from './login';
 import { resync } from './resync';
 import { samEnv } from './sam-env';
+import { lacksConfig } from './sources';
 import { status } from './status';
 import { note, print } from './terminal';
 import { watch } from './watch';
@@ -46,7 +46,7 @@ function buildProgram(): Command {
   watching(local('watch [source]', 'poll on this machine and print the events, without AWS')).action(watch);
   aws('login [source]', 'verify credentials and store them in Secrets Manager')
     .option('--prompt', 'ask for the token even if the config file or the environment has one')
-    .option('--ca-bundle <path>', 'with --stack, a PEM file for a private certificate authority')
+    .option('--ca-bundle <path>', "a PEM file for a private certificate authority, if not the config file's")
     .action(login);
   aws('status [source]', 'show the health of each deployed source').option('--json', 'print JSON').action(status);
   aws('resync <source>', 'announce every followed issue again')
@@ -59,7 +59,7 @@ function buildProgram(): Command {
 
   // For `npm start`. `watch` itself never plays the demo, whose events a pipe would take for real.
   watching(local('start [source]', 'watch, or without a config file play a demo', true)).action((name, options) => {
-    if (options.config !== DEFAULT_CONFIG || existsSync(DEFAULT_CONFIG)) return watch(name, options);
+    if (!lacksConfig(options)) return watch(name, options);
     print(`There is no ${DEFAULT_CONFIG}, so this is a demo: the real poller, on a simulated Jira.`);
     return demo();
   });

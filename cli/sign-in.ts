@@ -5,7 +5,7 @@ import { type User, whoAmI } from '../lambda/jira/site';
 import type { SourceConfig } from '../lib/config';
 import { expand } from '../lib/config/variables';
 import { LocalSite } from './site';
-import { asking } from './terminal';
+import type { Ask } from './terminal';
 
 export interface SignIn {
   site: LocalSite;
@@ -20,14 +20,14 @@ type Key = keyof SourceConfig['credentials'];
 
 const QUESTIONS: Record<Key, string> = {
   email: 'Email of the Atlassian account',
-  api_token: 'API token or personal access token (hidden)',
+  api_token: 'API token or personal access token',
   client_id: 'OAuth client id',
-  client_secret: 'OAuth client secret (hidden)',
+  client_secret: 'OAuth client secret',
 };
 const VARIABLES: Partial<Record<Key, string>> = { email: 'JIRA_EMAIL', api_token: 'JIRA_API_TOKEN' };
 
 /** Finds a source's credentials on this machine, and the form in which Jira accepts them. */
-export async function signIn(source: SourceConfig, forcePrompt = false): Promise<SignIn> {
+export async function signIn(source: SourceConfig, ask: Ask, forcePrompt = false): Promise<SignIn> {
   const site = new LocalSite(source);
   if (source.settings.auth === 'none') {
     return { site, credentials: undefined, user: await whoAmI(site.api(undefined)), origin: 'nowhere' };
@@ -41,55 +41,48 @@ export async function signIn(source: SourceConfig, forcePrompt = false): Promise
       'Use api_token with a personal access token.',
     );
   }
-  const { values, origin } = await gather(source, keys, forcePrompt);
+  const { values, origin } = await gather(source, keys, ask, forcePrompt);
   const given = parseCredentials(values, origin);
 
   const verify = async (credentials: Credentials) => ({
     site,
     credentials,
-    user: await whoAmI(site.api(credentials)),
     origin,
+    user: await whoAmI(site.api(credentials)),
   });
   const throughGateway = async () => verify({ ...given, cloud_id: await site.cloudId() });
   if (isOAuth) return throughGateway();
-  // A scoped token looks like any other, and only the gateway takes it.
-  return verify(given).catch((error) => {
-    if (!(isCloud && error instanceof CredentialsError)) throw error;
-    return throughGateway().catch(() => {
-      throw new CredentialsError(
-        `Jira refuses the credentials from ${origin}, both at the site and at Atlassian's gateway`,
-        'Check the email, and make a new token if this one has expired. A scoped one needs read:jira-work and read:jira-user.',
-      );
-    });
+  return verify(given).catch(async (error) => {
+    if (!(error instanceof CredentialsError)) throw error;
+    // A scoped token looks like any other, and only the gateway takes it.
+    const scoped = isCloud && (await throughGateway().catch(() => undefined));
+    if (scoped) return scoped;
+    throw new CredentialsError(
+      `${site.url} refuses the credentials from ${origin}`,
+      isCloud
+        ? 'Check the email, and make a new token if this one has expired. A scoped one needs read:jira-work and read:jira-user.'
+        : 'Make a new personal access token if this one has expired.',
+    );
   });
 }
 
-async function gather({ credentials, settings }: SourceConfig, keys: Key[], forcePrompt: boolean) {
+async function gather({ credentials, settings }: SourceConfig, keys: Key[], ask: Ask, forcePrompt: boolean) {
   const values: Partial<Record<Key, string>> = {};
   const origins: string[] = [];
-  const missing = new Map<Key, string>();
   for (const key of keys) {
+    const isSecret = key === 'api_token' || key === 'client_secret';
     const written = credentials[key] || `\${${VARIABLES[key]}}`;
-    const value = expand(written, (problem) => missing.set(key, problem));
-    if (forcePrompt && key !== 'email' && key !== 'client_id') missing.set(key, 'nothing was typed');
-    if (missing.has(key)) continue;
+    let problem: string | undefined;
+    let value = expand(written, (unset) => (problem = unset));
+    let origin = value === written ? 'the config file' : `the environment's ${written.match(/(?<=\$\{)\w+/g)}`;
+    if ((forcePrompt && isSecret) || (problem && (forcePrompt || process.stdin.isTTY))) {
+      [value, origin] = [await ask(`${settings.name}: ${QUESTIONS[key]}`, isSecret), 'the prompt'];
+      problem = value ? undefined : 'nothing was typed';
+    }
+    if (problem)
+      throw new CredentialsError(`There is no ${key}: ${problem}`, `Set it, or put ${key} in the config file.`);
     values[key] = value;
-    origins.push(value === written ? 'the config file' : `the environment's ${written.match(/(?<=\$\{)\w+/g)}`);
-  }
-
-  if (missing.size > 0 && (forcePrompt || process.stdin.isTTY)) {
-    origins.push('the prompt');
-    await asking(async (ask) => {
-      for (const key of missing.keys())
-        values[key] = await ask(`${settings.name}: ${QUESTIONS[key]}`, QUESTIONS[key].endsWith('(hidden)'));
-    });
-  }
-  for (const [key, problem] of missing) {
-    if (!values[key])
-      throw new CredentialsError(
-        `Source ${settings.name} has no ${key}: ${problem}`,
-        `Set it, or put ${key} in the config file.`,
-      );
+    origins.push(origin);
   }
   return { values, origin: uniq(origins).join(' and ') };
 }

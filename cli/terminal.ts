@@ -1,4 +1,4 @@
-import { createInterface } from 'node:readline';
+import { createInterface, type Interface } from 'node:readline';
 import { Writable } from 'node:stream';
 import { styleText } from 'node:util';
 
@@ -49,20 +49,22 @@ export async function asking<Result>(work: (ask: Ask) => Promise<Result>): Promi
       done();
     },
   });
-  const reader = createInterface({ input: process.stdin, output, terminal: process.stdin.isTTY, historySize: 0 });
-  reader.on('SIGINT', () => process.exit(130));
-  const lines = reader[Symbol.asyncIterator]();
-  try {
-    return await work(async (question, isHidden = false) => {
-      reader.setPrompt(`${question}: `);
-      if (process.stdin.isTTY) reader.prompt();
-      isMuted = isHidden;
-      const { value = '' } = await lines.next();
-      isMuted = false;
-      if (isHidden && process.stdin.isTTY) output.write('\n');
-      return value.trim();
-    });
-  } finally {
-    reader.close();
-  }
+  // Standard input is left alone until there is a question.
+  let reader: Interface | undefined;
+  let lines: AsyncIterator<string> | undefined;
+  const ask: Ask = async (question, isHidden = false) => {
+    const { isTTY: terminal } = process.stdin;
+    reader ??= createInterface({ input: process.stdin, output, terminal, historySize: 0 }).on('SIGINT', () =>
+      process.exit(130),
+    );
+    lines ??= reader[Symbol.asyncIterator]();
+    reader.setPrompt(`${question}${isHidden ? ' (hidden)' : ''}: `);
+    if (terminal) reader.prompt();
+    isMuted = isHidden;
+    const { value = '' } = await lines.next();
+    isMuted = false;
+    if (isHidden && terminal) output.write('\n');
+    return value.trim();
+  };
+  return work(ask).finally(() => reader?.close());
 }

@@ -6,8 +6,8 @@ import { loadConfig } from '../lib/config';
 import { localPoller } from './local-poller';
 import { type OpenState, stateFolder, withLocalState } from './local-state';
 import { type SignIn, signIn } from './sign-in';
-import { select } from './sources';
-import { note } from './terminal';
+import { reportFailure, select } from './sources';
+import { asking, note } from './terminal';
 
 interface WatchOptions {
   config: string;
@@ -15,16 +15,20 @@ interface WatchOptions {
   json?: boolean;
 }
 
+type Watched = SignIn & { settings: Settings };
+
 /** Waiting does not mend these. */
 const NEEDS_THE_USER = [CredentialsError, QueryError, SiteChangedError];
 
 export async function watch(name: string | undefined, options: WatchOptions): Promise<void> {
   const selected = select(loadConfig(options.config, 'local').sources, name);
-  // One at a time, since each may prompt.
-  const sources = await mapSettled(selected, 1, async (source) => ({
-    settings: source.settings,
-    ...(await signIn(source)),
-  }));
+  const sources: Watched[] = [];
+  for (const source of selected) {
+    const { settings } = source;
+    const signedIn = await asking((ask) => signIn(source, ask)).catch((error) => reportFailure(settings, error));
+    if (!signedIn) return;
+    sources.push({ settings, ...signedIn });
+  }
 
   const stop = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => stop.abort());
@@ -34,21 +38,14 @@ export async function watch(name: string | undefined, options: WatchOptions): Pr
     await mapSettled(sources, sources.length, (source) =>
       watchSource(source, open, options, stop.signal).catch((error) => {
         if (stop.signal.aborted) return;
-        const hint = error instanceof SiteChangedError ? ' For `watch`, add --local.' : '';
-        note(`${source.settings.name}: ${messageOf(error)}${hint}`);
-        process.exitCode = 1;
+        reportFailure(source.settings, error, error instanceof SiteChangedError ? ' For `watch`, add --local.' : '');
       }),
     );
   });
   if (stop.signal.aborted) note('Stopped. The next run goes on from here.');
 }
 
-async function watchSource(
-  source: SignIn & { settings: Settings },
-  open: OpenState,
-  { once, json }: WatchOptions,
-  signal: AbortSignal,
-) {
+async function watchSource(source: Watched, open: OpenState, { once, json }: WatchOptions, signal: AbortSignal) {
   const { settings, site, credentials, user } = source;
   const poller = await localPoller(settings, open, json || !process.stdout.isTTY, site.fetch);
   note(`${settings.name}: watching ${settings.url} as ${user.name}: ${queryOf(settings)}`);

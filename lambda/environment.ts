@@ -27,8 +27,8 @@ export function toEnvironment({ settings, table, bucket, bus, secret }: Deployme
 
 /** Readable JSON where it fits, else compressed. */
 function encodeSettings(settings: Settings): string {
-  // CloudFormation would expand "{{resolve:…}}" in a query, and the CDK "${Token[…]}".
-  const json = JSON.stringify(settings).replace(/(?<=[{$])\{/g, '\\u007b');
+  // CloudFormation would expand "{{resolve:…}}" in a query.
+  const json = JSON.stringify(settings).replace(/(?<=\{)\{/g, '\\u007b');
   const fitting = [json, deflateRawSync(json).toString('base64')].find(
     (form) => Buffer.byteLength(JSON.stringify(form)) <= SETTINGS_BYTES,
   );

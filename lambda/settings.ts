@@ -4,7 +4,7 @@ import { DAY, MINUTE, SECOND } from './time';
 
 const MAX_JQL_BYTES = 3000;
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
-const PAGE_OF_JIRA = /\/(browse\/|secure\/|rest\/api\/|jira\/(software|core|servicedesk|your-work|for-you)\b)/;
+const PAGE_OF_JIRA = /\/(browse|secure|projects|rest\/api)\/./;
 
 function urlProblem(text: string): string | undefined {
   if (!URL.canParse(text)) return 'must be an address such as https://your-domain.atlassian.net';
@@ -13,7 +13,8 @@ function urlProblem(text: string): string | undefined {
   if (url.protocol !== 'https:' && !(url.protocol === 'http:' && LOOPBACK.test(url.hostname))) {
     return 'must start with https:// (http is for loopback only)';
   }
-  if (url.search || url.hash || PAGE_OF_JIRA.test(url.pathname)) {
+  const isCloudPage = url.hostname.endsWith('.atlassian.net') && /[^/]/.test(url.pathname);
+  if (url.search || url.hash || isCloudPage || PAGE_OF_JIRA.test(url.pathname)) {
     return `must be the site itself, such as ${url.origin}, not one of its pages`;
   }
   return undefined;

@@ -12,7 +12,7 @@ import type { Settings } from '../lambda/settings';
 export function alarmTopic(scope: Construct, email: string | undefined, existing?: ITopic): ITopic {
   // Not encrypted: CloudWatch cannot use the AWS-managed key, and an alarm holds no data from Jira.
   const topic = existing ?? new Topic(scope, 'AlarmTopic', { enforceSSL: true });
-  if (email) topic.addSubscription(new EmailSubscription(email));
+  if (email && !topic.node.tryFindChild(email)) topic.addSubscription(new EmailSubscription(email));
   if (!email && !existing) {
     Annotations.of(scope).addWarningV2(
       'jira-events:noAlarmEmail',

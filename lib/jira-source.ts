@@ -1,4 +1,4 @@
-import { RemovalPolicy } from 'aws-cdk-lib';
+import { RemovalPolicy, Stack } from 'aws-cdk-lib';
 import { Metric, type MetricOptions } from 'aws-cdk-lib/aws-cloudwatch';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import { EventBus, type IEventBus, Rule } from 'aws-cdk-lib/aws-events';
@@ -9,6 +9,7 @@ import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
 import type { EventType } from '../lambda/changes/schema';
+import { ConfigError } from '../lambda/errors';
 import { METRICS } from '../lambda/metrics';
 import { EVENT_SOURCE } from '../lambda/publish/entry';
 import { Alarms, alarmTopic } from './alarms';
@@ -34,6 +35,13 @@ export class JiraSource extends Construct {
     super(scope, id);
     const settings = settingsOf(id, props);
     const { removalPolicy = RemovalPolicy.RETAIN } = props;
+    const isNamesake = (other: Construct) => other instanceof JiraSource && other.sourceName === settings.name;
+    if (Stack.of(this).node.findAll().some(isNamesake)) {
+      throw new ConfigError(
+        `Two sources are named ${settings.name}, and would share their secret and their rules`,
+        'Set sourceName.',
+      );
+    }
     this.sourceName = settings.name;
     this.eventBus = props.eventBus ?? EventBus.fromEventBusName(this, 'Bus', 'default');
     this.storage = new Storage(this, 'State', removalPolicy);

@@ -1,9 +1,16 @@
+import { Token } from 'aws-cdk-lib';
 import { ConfigError } from '../lambda/errors';
 import { type Settings, settingsSchema } from '../lambda/settings';
 import type { JiraSourceProps } from './props';
 
 /** Validates a construct's props as the function will, and reports every mistake at once. */
 export function settingsOf(id: string, props: JiraSourceProps): Settings {
+  const unresolved = (['url', 'jql', 'project', 'sourceName', 'ignoredFields'] as const).find((prop) =>
+    [props[prop]].flat().some((value) => Token.isUnresolved(value)),
+  );
+  if (unresolved)
+    throw new ConfigError(`The ${unresolved} of JiraSource ${id} is not known at synthesis`, 'Give a literal value.');
+
   const { data, error } = settingsSchema.safeParse({
     ...props,
     name: props.sourceName ?? id,

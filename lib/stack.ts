@@ -3,6 +3,7 @@ import { SecurityGroup, Subnet, Vpc } from 'aws-cdk-lib/aws-ec2';
 import { EventBus, type IEventBus } from 'aws-cdk-lib/aws-events';
 import { type ISecret, Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
+import { ConfigError } from '../lambda/errors';
 import { alarmTopic } from './alarms';
 import type { Config, SourceConfig } from './config';
 import { JiraSource } from './jira-source';
@@ -40,9 +41,16 @@ export class JiraEventsStack extends Stack {
 }
 
 function busNamed(scope: Construct, name: string): IEventBus {
-  return name.startsWith('arn:')
-    ? EventBus.fromEventBusArn(scope, 'Target', name)
-    : EventBus.fromEventBusName(scope, 'Target', name);
+  if (!name.startsWith('arn:')) return EventBus.fromEventBusName(scope, 'Target', name);
+  // The CDK sets these when it has credentials.
+  const { CDK_DEFAULT_ACCOUNT: account, CDK_DEFAULT_REGION: region } = process.env;
+  if (account && !name.includes(`:${region}:${account}:`)) {
+    throw new ConfigError(
+      `event_bus ${name} is not in this account and region (${account}, ${region})`,
+      'Use a bus here, with a rule that forwards its events.',
+    );
+  }
+  return EventBus.fromEventBusArn(scope, 'Target', name);
 }
 
 function secretNamed(scope: Construct, name: string): ISecret {

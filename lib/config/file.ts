@@ -30,6 +30,8 @@ export class ConfigFile {
     const remedy =
       'Use plain spaces, not tabs or no-break ones, put one after each colon, and quote values with special characters.';
     const [error] = [...this.document.errors, ...this.document.warnings];
+    if (error?.code === 'DUPLICATE_KEY')
+      throw new ConfigError(`${this.place(error.pos[0])} repeats a key`, 'Keep one of them.');
     if (error)
       throw new ConfigError(`${this.place(error.pos[0])} is not valid YAML: ${error.message.split(/[:"]/)[0]}`, remedy);
     try {

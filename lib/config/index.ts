@@ -66,6 +66,15 @@ export function loadConfig(path: string, use: keyof typeof UNNEEDED): Config {
   };
 }
 
+/** For the commands that ask the deployed stack for everything else. */
+export function loadStackName(path: string): string {
+  const file = new ConfigFile(path);
+  const mistakes: Mistake[] = [];
+  const name = expandAll(Reflect.get(Object(file.value), 'stack_name'), [], mistakes, ['stack_name']);
+  if (mistakes.length > 0) throw file.rejection(mistakes);
+  return fileSchema.shape.stack_name.safeParse(name).data ?? loadConfig(path, 'manage').stackName;
+}
+
 function settingsOf(name: string, source: Source): Settings {
   return {
     name,

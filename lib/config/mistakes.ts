@@ -1,9 +1,10 @@
 import { closest } from 'fastest-levenshtein';
 import type * as z from 'zod';
-import { isObject } from '../../lambda/issue';
+import { isObject, type JsonObject } from '../../lambda/issue';
 import { ANONYMOUS_NEEDS_QUERY, lacksUser, settingsShape } from '../../lambda/settings';
 import type { Mistake } from './file';
 import { CREDENTIAL_KEYS, fileSchema, sourceSchema, vpcSchema } from './schema';
+import { expand } from './variables';
 
 /** A url may hold a password, a token may be put in `secret` by mistake, and a query is long. */
 const NEVER_QUOTED: readonly PropertyKey[] = [...CREDENTIAL_KEYS, 'url', 'secret', 'jql'];
@@ -19,14 +20,25 @@ export function wording(issue: z.core.$ZodRawIssue): string | undefined {
   return `${issue.input === null ? 'is empty, and ' : ''}must be ${KINDS[issue.expected] ?? 'a map of keys, as in config.example.yaml'}`;
 }
 
+function nearest(typed: string, allowed: string[]): string {
+  const containing = allowed.filter((key) => key.includes(typed));
+  return closest(typed, containing.length > 0 ? containing : allowed);
+}
+
+/** Atlassian's tokens have these prefixes. */
+function isToken(text: string, { api_token, client_secret }: JsonObject): boolean {
+  const known = [api_token ?? '${JIRA_API_TOKEN}', client_secret].map((value) => expand(String(value), () => {}));
+  return /^AT(ATT|CTT|OA)/.test(text) || known.includes(text);
+}
+
 export function schemaMistakes(issue: z.core.$ZodIssue, valueAt: (path: PropertyKey[]) => unknown): Mistake[] {
   const { path, message } = issue;
   if (issue.code === 'unrecognized_keys') {
     const allowed = Object.keys((path.length === 0 ? fileSchema : path.length === 2 ? sourceSchema : vpcSchema).shape);
     return issue.keys.map((key) => ({
-      // What follows may be a token, after a colon without a space.
-      path: [...path, key.replace(/[:=].*/s, '')],
-      message: `unknown key; did you mean ${closest(key.toLowerCase(), allowed)}? Allowed: ${allowed.join(', ')}`,
+      // What follows may be a token, after a colon that is missing or has no space.
+      path: [...path, key.replace(/[:=\s].*/s, '')],
+      message: `unknown key; did you mean ${nearest(key.toLowerCase(), allowed)}? Allowed: ${allowed.join(', ')}`,
     }));
   }
   const value = valueAt(path);
@@ -47,6 +59,12 @@ export function sourceMistakes(file: unknown): Mistake[] {
     }));
     if (!isObject(source)) return mistakes;
     if (lacksUser(source)) mistakes.push({ path: ['sources', name, 'auth'], message: ANONYMOUS_NEEDS_QUERY });
+    if (typeof source.secret === 'string' && isToken(source.secret, source)) {
+      mistakes.push({
+        path: ['sources', name, 'secret'],
+        message: "must be a secret's name or ARN; the token goes in api_token",
+      });
+    }
     if (Boolean(source.client_id) !== Boolean(source.client_secret)) {
       mistakes.push({ path: ['sources', name], message: 'client_id and client_secret go together' });
     }

@@ -153,6 +153,16 @@ describe('the command line', () => {
     expect(JSON.parse(aws.secrets.get('jira-events/a'))).toEqual({ ...credentials, cloud_id: CLOUD_ID });
   });
 
+  test('login names the source that fails, and goes on to the next', async () => {
+    writeConfig({ sources: { a: { url: jira.url }, b: { url: jira.url } } }, cwd);
+    const { code, stderr } = await run(['login', '--prompt'], `wrong\n${TOKEN}\n`);
+    expect([code, stderr, [...aws.secrets.keys()]]).toEqual([
+      1,
+      expect.stringMatching(/^a: .*refuses/),
+      ['jira-events/b'],
+    ]);
+  });
+
   test('watch has its state to itself, and stops cleanly on Ctrl-C', async () => {
     configure();
     const { child, done } = await watchUntilFirstEvent();

@@ -114,6 +114,13 @@ describe.each(KINDS)('nothing is invented on %s', (kind) => {
     expect(world.aws.delivered).toHaveLength(6);
   });
 
+  test('11: issues that were created at one instant keep their places between pages', async () => {
+    world.jira.pageCap = 3;
+    for (let n = 0; n < 20; n++) world.issues.create();
+    expect((await world.poll()).filter(({ data }) => data.initial)).toHaveLength(20);
+    expect(await world.poll()).toEqual([]);
+  });
+
   test('11: one listing that misses everything removes nothing', async () => {
     await world.follow(3);
     world.jira.intercept = on(isListing, () => ({ body: EMPTY }), 1);

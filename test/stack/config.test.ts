@@ -105,6 +105,11 @@ test.each([
   [source({ type: 'github' }), /must be jira/],
   [source({ ignored_fields: 'a, b' }), /must be a list/],
   [source({ client_id: 'x' }), /go together/],
+  [source({ secret: 'ATATT3xFfGF0=1A2B' }), /the token goes in api_token/],
+  [source({ secret: 'abc', api_token: 'abc' }), /the token goes in api_token/],
+  [source({ token: 'x' }), /did you mean api_token/],
+  [source({ url: `${URL}/jira` }), /must be the site itself/],
+  ['sources: {}\nsources: {}', /:2:1 repeats a key/],
   [Buffer.from('sources: {é: 1}', 'latin1'), /:1:11 is not UTF-8/],
 ])('%#: a bad file says what to change', (config, message) => {
   expect(() => load(config)).toThrow(message);
@@ -117,6 +122,7 @@ test.each([
   'api_token: [s3cr3t]',
   'api_token: |s3cr3t',
   'api_token:s3cr3t',
+  'api_token s3cr3t: x',
   'api_tokn: s3cr3t',
   'secret: s3cr3t!',
   'url: https://me:s3cr3t@example.com',

@@ -4,6 +4,7 @@ import { App, Duration, Stack } from 'aws-cdk-lib';
 import { Annotations, Match, Template } from 'aws-cdk-lib/assertions';
 import { SqsQueue } from 'aws-cdk-lib/aws-events-targets';
 import { AccountRootPrincipal, Role } from 'aws-cdk-lib/aws-iam';
+import { Topic } from 'aws-cdk-lib/aws-sns';
 import { Queue } from 'aws-cdk-lib/aws-sqs';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { fromEnvironment } from '../../lambda/environment';
@@ -189,6 +190,19 @@ describe('a config file', () => {
     },
   );
 
+  test('with a bus in another region is refused', () => {
+    jest.replaceProperty(process, 'env', {
+      ...process.env,
+      CDK_DEFAULT_ACCOUNT: '123456789012',
+      CDK_DEFAULT_REGION: 'eu-west-1',
+    });
+    const attempt = (region) => () =>
+      stackOf({}, { event_bus: `arn:aws:events:${region}:123456789012:event-bus/ours` });
+    expect(attempt('eu-west-1')).not.toThrow();
+    expect(attempt('us-east-1')).toThrow(/not in this account and region/);
+    jest.restoreAllMocks();
+  });
+
   test('with auth: none has no access to any secret', () => {
     expect(JSON.stringify(templateOf({ auth: 'none', project: 'A' }))).not.toMatch(/secret/i);
   });
@@ -199,7 +213,7 @@ describe('a config file', () => {
     template.resourceCountIs('Custom::S3AutoDeleteObjects', 1);
   });
 
-  test.each(['a', '"', 'é', '{{resolve:ssm:x}}${Token[TOKEN.1]}'])(
+  test.each(['a', '"', 'é', '{{resolve:ssm:x}}'])(
     'with 3,000 bytes of JQL made of %s fits the environment and comes back whole',
     (unit) => {
       const jql = `summary ~ '${unit.repeat(2988 / Buffer.byteLength(unit))}'`;
@@ -292,6 +306,21 @@ describe('JiraSource in an app of its own', () => {
     );
     expect(JSON.stringify(statementsOf(Template.fromStack(stack)).at(-1))).toMatch(
       /"Action":"s3:GetObject".*"\/events\/\*"/,
+    );
+  });
+
+  test('shares a topic and its address with another source, but not its name', () => {
+    const stack = newStack();
+    const props = { url, alarmTopic: new Topic(stack, 'Topic'), alarmEmail: 'ops@example.com' };
+    for (const id of ['One', 'Two']) new JiraSource(stack, id, props);
+    Template.fromStack(stack).resourceCountIs('AWS::SNS::Subscription', 1);
+    expect(() => new JiraSource(stack, 'Three', { url, sourceName: 'One' })).toThrow(/Two sources are named One/);
+  });
+
+  test('refuses a query that is not known at synthesis', () => {
+    const stack = newStack();
+    expect(() => new JiraSource(stack, 'Jira', { url, project: stack.region })).toThrow(
+      /project.*not known at synthesis/,
     );
   });
 
