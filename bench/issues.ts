@@ -20,7 +20,7 @@ export function prose(words: number): string {
 export function populate(issues: Issues, count: number): string[] {
   const custom = Array.from({ length: 90 }, (_, n) => customField(10_100 + n, `Field ${n}`));
   issues.catalog.push(...custom);
-  const empty = Object.fromEntries(custom.map(({ id }) => [id, null]));
+  issues.commonFields = Object.fromEntries(custom.map(({ id }) => [id, null]));
   const people = Array.from({ length: 50 }, () => user(letters(8)));
   const option = (id: number) => ({
     self: `${SITE}/rest/api/2/customFieldOption/${id}`,
@@ -33,7 +33,6 @@ export function populate(issues: Issues, count: number): string[] {
     const at = start + n * 10 * SECOND;
     const id = issues.create(
       {
-        ...empty,
         summary: prose(8),
         description: prose(230),
         reporter: people[random(people.length)],

@@ -39,9 +39,10 @@ export function parse({ issues, user }: Call, jql: unknown): Query {
 /** The matches in order of creation. Ties come in any order unless the query also sorts by id. */
 export function search(call: Call, query: Query, reconciled: readonly string[] = []): Version[] {
   const { issues, behind, canBrowse } = call;
+  const time = Date.now() - behind;
   const found: Version[] = [];
   for (const id of canBrowse ? (query.ids ?? issues.versions.keys()) : []) {
-    const version = reconciled.includes(id) ? issues.live(id) : issues.indexed(id, behind);
+    const version = reconciled.includes(id) ? issues.live(id) : issues.indexed(id, time);
     if (version && !version.fields.archiveddate && query.matches(version)) found.push(version);
   }
   const tie = query.order.includes('id') ? (a: Version, b: Version) => +a.id - +b.id : () => Math.random() - 0.5;

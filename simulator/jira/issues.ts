@@ -64,6 +64,8 @@ export class Issues {
   readonly hidden = new Set<string>();
   readonly projects = new Set(['PROJ', 'OTHER']);
   catalog = defaultCatalog();
+  /** Fields that every issue has alike. Kept once, they leave room for 100,000 issues. */
+  commonFields: JsonObject = {};
   /** For the ids of history entries, comments and worklogs. */
   nextId = 1;
 
@@ -87,12 +89,10 @@ export class Issues {
     return this.ifVisible(this.versions.get(id)?.at(-1));
   }
 
-  /** As a search index finds it that is `behind` by so much. */
-  indexed(id: string, behind = 0): Version | undefined {
+  /** As a search index finds it that has caught up to `time`. */
+  indexed(id: string, time: number): Version | undefined {
     if (this.unindexed.has(id)) return undefined;
-    const now = Date.now() - behind;
-    const version = this.ifVisible(this.versions.get(id)?.findLast(({ indexedAt }) => indexedAt <= now));
-    return version?.fields.archiveddate ? undefined : version;
+    return this.ifVisible(this.versions.get(id)?.findLast(({ indexedAt }) => indexedAt <= time));
   }
 
   edit(id: string, fields: JsonObject, options: EditOptions = {}): void {

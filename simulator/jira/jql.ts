@@ -80,11 +80,14 @@ export function parseJql(jql: string, issues: Issues, currentUser: string | unde
       query.errors.push(`Field '${field}' does not exist or you do not have permission to view it.`);
       return () => false;
     }
+    const wanted = new Set<unknown>(values);
+    const isWanted = (one: unknown) => (isObject(one) ? wanted.has(one.name) || wanted.has(one.key) : wanted.has(one));
     return (version) => {
-      const held = [version.fields[field] ?? []].flat().flatMap((one) => (isObject(one) ? [one.name, one.key] : one));
+      const held = version.fields[field] ?? null;
       if (operator === '~') return values.some((each) => String(held).includes(each));
-      const isEqual = isEmpty ? held.length === 0 : values.some((each) => held.includes(each));
-      return operator === '=' ? isEqual : !isEqual && held.length > 0;
+      const holdsNone = Array.isArray(held) ? held.length === 0 : held === null;
+      const isEqual = isEmpty ? holdsNone : Array.isArray(held) ? held.some(isWanted) : isWanted(held);
+      return operator === '=' ? isEqual : !isEqual && !holdsNone;
     };
   }
 

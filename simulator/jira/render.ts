@@ -66,6 +66,7 @@ export class Renderer {
     const development = this.isCloud ? '{}' : `{summaryBean=SummaryBean@${Math.random().toString(16).slice(2, 10)}}`;
     const comments = this.isCloud ? (isDirect ? 100 : 20) : Infinity;
     return {
+      ...this.issues.commonFields,
       comment: this.thread('comment', version.comment, Math.max(0, version.comment.length - comments), comments),
       worklog: this.thread('worklog', version.worklog, 0, 20),
       ...(this.issues.catalog.some(({ id }) => id === DEVELOPMENT) && { [DEVELOPMENT]: development }),

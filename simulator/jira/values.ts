@@ -1,8 +1,10 @@
+import { memoize } from 'es-toolkit';
+
 export const SITE = 'https://jira.example.com';
 const API = `${SITE}/rest/api/2`;
 
 /** A user with both Cloud's and Data Center's identifiers. Rendering drops the other kind. */
-export function user(name: string) {
+export const user = memoize((name: string) => {
   const avatarUrls = Object.fromEntries(
     [48, 24, 16, 32].map((size) => [`${size}x${size}`, `https://avatars.example.com/${name}?size=${size}`]),
   );
@@ -17,7 +19,7 @@ export function user(name: string) {
     active: true,
     timeZone: 'UTC',
   };
-}
+});
 
 export type User = ReturnType<typeof user>;
 
