@@ -36,6 +36,7 @@ test('every error that is explained is one that the function has', () => {
     .split('## Errors')[1]
     .match(/^\| `.*?` \|/gm);
   const phrases = cells.flatMap((cell) => cell.split('`').filter((_, n) => n % 2));
+  expect(phrases.length).toBeGreaterThan(20);
   expect(phrases.filter((phrase) => !source.includes(phrase))).toEqual([]);
 });
 

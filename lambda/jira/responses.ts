@@ -8,7 +8,7 @@ export const idSchema = z.union([z.string().regex(/^\d+$/), z.int().transform(St
 /** Passes the very object on: a copy would lose a key such as `__proto__`. */
 export const objectSchema = z.custom<JsonObject>(isObject);
 
-export const timeSchema = z.string().transform(Date.parse).pipe(z.number());
+const timeSchema = z.string().transform(Date.parse).pipe(z.number());
 
 /** Cloud's bulk changelog gives epoch milliseconds, and its description says seconds. */
 const epochSchema = z.number().transform((epoch) => jiraTime(epoch < 1e11 ? epoch * SECOND : epoch));
