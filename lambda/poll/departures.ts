@@ -28,7 +28,7 @@ export function confirmDepartures(run: Run, suspects: readonly string[], listing
   const { jira, ledger } = run;
   return inBatches(run, suspects, async (batch, allowance) => {
     const indexed = await jira.search.indexed(batch);
-    const matching = await jira.search.matching(batch, jira.query);
+    const matching = await stillMatching(run, batch);
     for (const [id, stamp] of matching) listing.set(id, stamp);
     const absent = batch.filter((id) => !matching.has(id));
     if (absent.length === 0) return [];
@@ -43,6 +43,13 @@ export function confirmDepartures(run: Run, suspects: readonly string[], listing
     await settle(run, difference(absent, unread), judge, readings);
     return unread;
   });
+}
+
+/** Where nodes answer in turn, one may not have heard of a recent change, so those issues are asked about twice. */
+async function stillMatching({ jira, ledger }: Run, ids: readonly string[]): Promise<Stamps> {
+  const matching = await jira.search.matching(ids, jira.query);
+  const recent = ids.filter((id) => jira.search.readsFromIndex && !matching.has(id) && ledger.rows.get(id)?.readUntil);
+  return recent.length > 0 ? new Map([...matching, ...(await jira.search.matching(recent, jira.query))]) : matching;
 }
 
 async function judgeAbsence(

@@ -286,6 +286,20 @@ describe('paging on data-center', () => {
     await expectFailureAndSilence(/incomplete.*cannot advance/);
   });
 
+  test('11: two nodes that answer in turn do not remove an issue that has just arrived and been edited', async () => {
+    const [id] = world.seed(1, { assignee: null });
+    await world.follow(1);
+    world.issues.edit(id, { assignee: user('me') });
+    await world.poll();
+    world.issues.edit(id, { summary: 'Still mine' });
+    let searches = 0;
+    world.jira.intercept = on('search', (_, proceed) => {
+      world.jira.nodeLags = [searches++ % 2 ? 0 : 5 * MINUTE];
+      return proceed();
+    });
+    expect(brief(await world.poll())).not.toContain(`unassigned ${id}`);
+  });
+
   test('a version that refuses a deleted id even without validation still gives the departures', async () => {
     const [deleted, resolved] = await world.follow(3);
     world.issues.delete(deleted);
