@@ -5,7 +5,8 @@ import { ConfigError } from '../lambda/errors';
 import { DEFAULT_JQL } from '../lambda/jira/jql';
 import { DEFAULT_CONFIG } from '../lib/config';
 import { fileSchema } from '../lib/config/schema';
-import { asking, labelled, print } from './terminal';
+import { asking } from './prompt';
+import { labelled, print } from './terminal';
 
 interface Answers {
   url?: string;

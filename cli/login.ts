@@ -11,9 +11,10 @@ import { type Credentials, parseSecret } from '../lambda/jira/credentials';
 import { loadConfig, type SourceConfig } from '../lib/config';
 import { AWS_REMEDY, type AwsOptions, clientConfig } from './aws';
 import { findSources } from './deployed';
+import { type Ask, asking } from './prompt';
 import { signIn } from './sign-in';
 import { lacksConfig, reportFailure, select } from './sources';
-import { type Ask, asking, print } from './terminal';
+import { print } from './terminal';
 
 interface LoginOptions extends AwsOptions {
   prompt?: boolean;

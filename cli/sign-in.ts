@@ -4,8 +4,8 @@ import { type Credentials, parseCredentials } from '../lambda/jira/credentials';
 import { type User, whoAmI } from '../lambda/jira/site';
 import type { SourceConfig } from '../lib/config';
 import { expand } from '../lib/config/variables';
+import type { Ask } from './prompt';
 import { LocalSite } from './site';
-import type { Ask } from './terminal';
 
 export interface SignIn {
   site: LocalSite;

@@ -3,7 +3,7 @@ import { Agent, fetch as undiciFetch } from 'undici';
 import * as z from 'zod';
 import { CredentialsError } from '../lambda/errors';
 import { Account, isGateway } from '../lambda/jira/account';
-import { Api } from '../lambda/jira/api';
+import { Api, parseJson } from '../lambda/jira/api';
 import type { Credentials } from '../lambda/jira/credentials';
 import { describeSite } from '../lambda/jira/site';
 import { Transport } from '../lambda/jira/transport';
@@ -45,10 +45,6 @@ export class LocalSite {
   /** The site's id at Atlassian's gateway. */
   async cloudId(): Promise<string | undefined> {
     const { text } = await this.api(undefined).transport.send(new URL('/_edge/tenant_info', this.url).href, {});
-    try {
-      return tenantSchema.parse(JSON.parse(text)).cloudId;
-    } catch {
-      return undefined;
-    }
+    return tenantSchema.safeParse(parseJson(text)).data?.cloudId;
   }
 }

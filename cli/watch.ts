@@ -5,9 +5,10 @@ import { DAY, Deadline, sleep } from '../lambda/time';
 import { loadConfig } from '../lib/config';
 import { localPoller } from './local-poller';
 import { type OpenState, stateFolder, withLocalState } from './local-state';
+import { asking } from './prompt';
 import { type SignIn, signIn } from './sign-in';
 import { reportFailure, select } from './sources';
-import { asking, note } from './terminal';
+import { note } from './terminal';
 
 interface WatchOptions {
   config: string;

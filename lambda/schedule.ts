@@ -4,6 +4,10 @@ import { type Deadline, floorTo, MINUTE, sleep } from './time';
 /** What the schedule sends when the interval is not a whole number of minutes. It says when, never what or where. */
 export const MINUTE_TICK = { minute: '<aws.scheduler.scheduled-time>' };
 
+export function isWholeMinutes(interval: number): boolean {
+  return interval % MINUTE === 0;
+}
+
 const tickSchema = z.object({ minute: z.string() });
 
 /**
@@ -12,7 +16,7 @@ const tickSchema = z.object({ minute: z.string() });
  */
 function pollOffsets(payload: unknown, interval: number): number[] {
   const tick = tickSchema.safeParse(payload);
-  if (!tick.success || interval % MINUTE === 0) return [0];
+  if (!tick.success || isWholeMinutes(interval)) return [0];
 
   const minute = floorTo(Date.parse(tick.data.minute) || Date.now(), MINUTE);
   const offsets: number[] = [];

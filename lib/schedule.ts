@@ -4,7 +4,7 @@ import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { Schedule, ScheduleExpression, ScheduleTargetInput } from 'aws-cdk-lib/aws-scheduler';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-scheduler-targets';
 import type { Construct } from 'constructs';
-import { MINUTE_TICK } from '../lambda/schedule';
+import { isWholeMinutes, MINUTE_TICK } from '../lambda/schedule';
 import type { Settings } from '../lambda/settings';
 import { MINUTE } from '../lambda/time';
 
@@ -18,13 +18,13 @@ export function pollSchedule(scope: Construct, poller: IFunction, { name, pollIn
     inlinePolicies: { Invoke: new PolicyDocument({ statements: [invoke] }) },
   });
 
-  const isWholeMinutes = pollInterval % MINUTE === 0;
+  const [every, payload] = isWholeMinutes(pollInterval) ? [pollInterval, {}] : [MINUTE, MINUTE_TICK];
   const schedule = new Schedule(scope, 'Schedule', {
     description: `Polls Jira source ${name}`,
-    schedule: ScheduleExpression.rate(Duration.minutes(isWholeMinutes ? pollInterval / MINUTE : 1)),
+    schedule: ScheduleExpression.rate(Duration.minutes(every / MINUTE)),
     enabled,
     target: new LambdaInvoke(poller, {
-      input: ScheduleTargetInput.fromObject(isWholeMinutes ? {} : MINUTE_TICK),
+      input: ScheduleTargetInput.fromObject(payload),
       role: role.withoutPolicyUpdates(),
       retryAttempts: 0,
       maxEventAge: Duration.minutes(1),
