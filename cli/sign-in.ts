@@ -55,10 +55,14 @@ export async function signIn(source: SourceConfig, ask: Ask, forcePrompt = false
   return verify(given).catch(async (error) => {
     if (!(error instanceof CredentialsError)) throw error;
     // A scoped token looks like any other, and only the gateway takes it.
-    const scoped = isCloud && (await throughGateway().catch(() => undefined));
-    if (scoped) return scoped;
+    const scoped = isCloud && (await throughGateway().catch((failure: Error) => failure));
+    if (scoped && !(scoped instanceof Error)) return scoped;
+    const isUntried = scoped && !(scoped instanceof CredentialsError);
+    const caveat = isUntried
+      ? `, and Atlassian's gateway, which a scoped token needs, could not be tried (${scoped.message})`
+      : '';
     throw new CredentialsError(
-      `${site.url} refuses the credentials from ${origin}`,
+      `${site.url} refuses the credentials from ${origin}${caveat}`,
       isCloud
         ? 'Check the email, and make a new token if this one has expired. A scoped one needs read:jira-work and read:jira-user.'
         : 'Make a new personal access token if this one has expired.',

@@ -153,6 +153,16 @@ describe('the command line', () => {
     expect(JSON.parse(aws.secrets.get('jira-events/a'))).toEqual({ ...credentials, cloud_id: CLOUD_ID });
   });
 
+  test('login says so when it could not try the gateway', async () => {
+    jira.scopedTokens.set('scoped', 'me');
+    configure({ api_token: 'scoped' });
+    jira.intercept = ({ path }, proceed) => (path.startsWith('/ex/') ? { status: 404 } : proceed());
+    expect(await run(['login'])).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/gateway.*could not be tried.*404/),
+    });
+  });
+
   test('login names the source that fails, and goes on to the next', async () => {
     writeConfig({ sources: { a: { url: jira.url }, b: { url: jira.url } } }, cwd);
     const { code, stderr } = await run(['login', '--prompt'], `wrong\n${TOKEN}\n`);
